@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support import ROOT, run_cli
+from trajrules import limits
 from trajrules.cli import builder as cli
 from trajrules.cli import main
 from trajrules.trajectory import Trajectory
@@ -81,9 +82,7 @@ def test_the_page_allows_no_inline_script_and_nothing_remote(client):
 
 
 def test_a_large_request_is_refused_with_or_without_a_length(client):
-    from trajrules.builder.app import REQUEST_BYTES
-
-    body = b" " * (REQUEST_BYTES - 2) + b"{}"
+    body = b" " * (limits.BUILDER_REQUEST_BYTES - 2) + b"{}"
     assert client.ask("file", body)[0] == 200
     for larger in (body + b" ", iter([body, b" "])):
         status, text = client.ask("file", larger)

@@ -4,9 +4,10 @@ import pytest
 
 from tests.support import ROOT
 from trajrules.builder import workbench
+from trajrules.builder.evaluate_dialog import try_command
+from trajrules.builder.query_box import SHOWN_CHARACTERS, try_query
 from trajrules.builder.rubric_file import RubricFile
 from trajrules.builder.runs import LoadedRuns, default_runs, first_runs
-from trajrules.builder.trying import SHOWN_CHARACTERS, try_command, try_query
 from trajrules.builder.workbench import Workbench
 from trajrules.diagnostics import TrajrulesError
 from trajrules.readers import load_runs

@@ -19,15 +19,12 @@ from trajrules.builder.workbench import Answer, Workbench
 from trajrules.diagnostics import TrajrulesError
 from trajrules.reports.pages import stylesheet
 
-REQUEST_BYTES = 4 * limits.RUBRIC_BYTES
-"""Room for the largest rubric, with the escapes that JSON adds."""
-
 # Not from `mimetypes`, which on Windows may call a script plain text.
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def create_app(bench: Workbench, token: str) -> Starlette:
-    """The routes alone. Serve them behind a `Guard`."""
+    """The routes alone. Serve them behind an `AccessCheck`."""
     files = {
         path.name: (path.read_bytes(), _MEDIA_TYPES[path.suffix])
         for path in STATIC.iterdir()
@@ -51,7 +48,7 @@ def create_app(bench: Workbench, token: str) -> Starlette:
             return _json({"error": "there is no such question"}, 404)
         body = await _capped_body(request)
         if body is None:
-            limit = f"{REQUEST_BYTES // limits.MIB} MiB"
+            limit = f"{limits.BUILDER_REQUEST_BYTES // limits.MIB} MiB"
             return _json({"error": f"the request is larger than the limit of {limit}"}, 413)
         return await run_in_threadpool(_answer, bench, kind, body)
 
@@ -69,7 +66,7 @@ async def _capped_body(request: Request) -> bytes | None:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > REQUEST_BYTES:
+        if len(body) > limits.BUILDER_REQUEST_BYTES:
             return None
     return bytes(body)
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from trajrules.builder.evaluate_dialog import try_command
 from trajrules.builder.forms import FieldError, read_form
 from trajrules.builder.pages import render_form
 from trajrules.builder.palette import form_for
-from trajrules.builder.trying import try_command, try_query
+from trajrules.builder.query_box import try_query
 from trajrules.builder.workbench import Answer, Workbench
 
 Index = Annotated[int, Meta(ge=0)]

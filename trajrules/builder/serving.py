@@ -8,8 +8,8 @@ import socket
 
 import uvicorn
 
+from trajrules.builder.access import AccessCheck
 from trajrules.builder.app import create_app
-from trajrules.builder.guard import Guard
 from trajrules.builder.workbench import Workbench
 from trajrules.diagnostics import TrajrulesError
 
@@ -30,7 +30,7 @@ class BuilderServer:
         port, token = self._socket.getsockname()[1], secrets.token_hex(16)
         self.url = f"http://{_HOST}:{port}/?token={token}"
         config = uvicorn.Config(
-            Guard(create_app(workbench, token), token, port),
+            AccessCheck(create_app(workbench, token), token, port),
             log_config=None,
             access_log=False,
             lifespan="off",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from trajrules import limits
 from trajrules.cli.inputs import RunSource, input_options, skipping
 from trajrules.diagnostics import MissingExtraError, TrajrulesError
 from trajrules.jsontext import printable
@@ -28,7 +29,7 @@ from trajrules.readers import ReadOptions
 @click.option(
     "--max-runs",
     type=click.IntRange(min=1),
-    default=2000,
+    default=limits.BUILDER_RUNS,
     show_default=True,
     metavar="N",
     help="Load only the first N runs.",

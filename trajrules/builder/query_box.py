@@ -1,4 +1,4 @@
-"""The two things to try out beside the rubric: a query, and AutoControl's command."""
+"""The box "Try a query": a query's value on one run, as text."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 
 from trajrules.analysis.explain.probing import Probe, Reading
 from trajrules.diagnostics import Finding, RubricError, TrajrulesError
-from trajrules.integrations.autocontrol import COMMAND, evaluate_trajectory, from_json_text
 from trajrules.jsontext import printable, quote, shorten
 from trajrules.rubric import Rubric
 from trajrules.trajectory import Trajectory
@@ -39,21 +38,6 @@ def try_query(query: str, each: str, rubric: Rubric | None, run: Trajectory) -> 
     }
 
 
-def try_command(trajectory: str, rubric: str) -> dict[str, Any]:
-    """Evaluate JSON text, and give the action that does the same in an action file."""
-    result = evaluate_trajectory(trajectory, rubric, allow_files=False)
-    arguments = {
-        "trajectory": from_json_text(trajectory, "the trajectory"),
-        "rubric": from_json_text(rubric, "the rubric"),
-    }
-    return {
-        "passed": result["passed"],
-        "steps": result["steps"],
-        "result": _indented(result),
-        "action": _indented([COMMAND, arguments]),
-    }
-
-
 def _mistake(finding: Finding) -> str:
     place = f"{finding.location.file.strip('<>')}, column {finding.location.column}"
     return f"{place}: {finding.message}" + (f"\n  {finding.hint}" if finding.hint else "")
@@ -65,10 +49,11 @@ def _told(reading: Reading) -> str:
     else:
         words = quote(reading.value, SHOWN_CHARACTERS + 1)
         if _ONE_LINE < len(words) <= SHOWN_CHARACTERS:
-            words = _indented(reading.value)
+            words = indented(reading.value)
     return f"{shorten(reading.item.label, _LABEL)}\n  → {words}" if reading.item else words
 
 
-def _indented(value: Json) -> str:
+def indented(value: Json) -> str:
+    """JSON to show in the page, with controls as escapes."""
     text = json.dumps(value, ensure_ascii=False, indent=2, default=str)
     return "\n".join(map(printable, text.split("\n")))

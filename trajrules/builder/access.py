@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessCheck:
     """The token is never a cookie, which a browser would send to every port of this host."""
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
