@@ -10,7 +10,7 @@ from trajrules.score.categories import (
     in_category_order,
 )
 from trajrules.score.check_result import CheckResult
-from trajrules.score.outcome import Heading, Outcome, Reason, RunStatus, Status
+from trajrules.score.outcome import Cause, CauseKind, Heading, Outcome, Reason, RunStatus, Status
 from trajrules.score.score import THRESHOLD_SLACK, Score, format_score
 from trajrules.score.terms import Terms
 
@@ -22,6 +22,8 @@ __all__ = [
     "OUTPUT",
     "THRESHOLD_SLACK",
     "TOOL_SELECTION",
+    "Cause",
+    "CauseKind",
     "CheckResult",
     "Heading",
     "Outcome",

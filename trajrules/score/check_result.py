@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from trajrules.score.outcome import Reason, Scored, Status, Weighted
+from trajrules.score.outcome import Cause, Reason, Scored, Status, Weighted
 
 
 @dataclass
@@ -23,6 +23,9 @@ class CheckResult:
     steps: list[int] = field(default_factory=list, kw_only=True)
     errored: bool = field(default=False, kw_only=True)
     location: str | None = field(default=None, kw_only=True, compare=False)
+    description: str = field(default="", kw_only=True)
+    label: str = field(default="", kw_only=True)
+    causes: list[Cause] = field(default_factory=list, kw_only=True)
 
     def __post_init__(self) -> None:
         if not 0 <= self.weight < math.inf:
@@ -47,7 +50,14 @@ class CheckResult:
         return self.status == "pass"
 
     def to_dict(self) -> dict[str, Any]:
-        return check_record(self, self, Reason(self.detail, self.steps))
+        record = check_record(self, self, Reason(self.detail, self.steps))
+        if self.description:
+            record["description"] = self.description
+        if self.label:
+            record["label"] = self.label
+        if self.causes:
+            record["causes"] = [cause.to_dict() for cause in self.causes]
+        return record
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
@@ -60,6 +70,12 @@ class CheckResult:
             record.get("gating", True),
             steps=list(record.get("steps", ())),
             errored=record.get("status") == "error",
+            description=record.get("description", ""),
+            label=record.get("label", ""),
+            causes=[
+                Cause(cause["kind"], cause.get("tool"), cause.get("path"))
+                for cause in record.get("causes", ())
+            ],
         )
 
 

@@ -6,11 +6,11 @@ import pytest
 from jsonschema import Draft7Validator
 
 from tests.sample_results import awkward_result, render, result, save, score
-from trajrules.analysis.results.saved import load_results
+from trajrules.analysis.results.saved import load_results, read_result
 from trajrules.diagnostics import InputError
 from trajrules.leaderboard import Leaderboard
 from trajrules.resources import data_path
-from trajrules.score import CheckResult, Score
+from trajrules.score import Cause, CheckResult, Score
 
 RESULTS = [
     result("a"),
@@ -136,3 +136,14 @@ def test_a_folder_that_cannot_be_listed_is_not_passed_over(tmp_path, monkeypatch
 def test_an_empty_folder_is_an_error(tmp_path):
     with pytest.raises(InputError, match=r"holds no \.json"):
         list(load_results(tmp_path))
+
+
+def test_a_description_a_label_and_causes_survive_saving_and_are_absent_when_empty():
+    causes = [Cause("mismatch", "refund", "args.amount"), Cause("limit")]
+    told = CheckResult("check-1", "c", 0, 1, description="Why", label="refund", causes=causes)
+    score = Score("s", "m", [told, CheckResult("plain", "c", 0, 1)])
+    record = read_result(score.to_dict())
+    assert record == score.to_dict()
+    assert record["checks"][0]["causes"][1] == {"kind": "limit", "tool": None, "path": None}
+    assert not {"description", "label", "causes"} & set(record["checks"][1])
+    assert Score.from_dict(record) == score

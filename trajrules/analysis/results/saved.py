@@ -16,7 +16,7 @@ from trajrules.readers import ReadOptions
 from trajrules.readers.discovery import logs_in
 from trajrules.readers.files import display_name, file_pieces
 from trajrules.readers.scanner import Array, Piece
-from trajrules.score import THRESHOLD_SLACK, CheckResult, RunStatus, Score, Status
+from trajrules.score import THRESHOLD_SLACK, Cause, CheckResult, RunStatus, Score, Status
 from trajrules.values import Json, exact, type_name
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -32,9 +32,16 @@ class _Check(msgspec.Struct):
     gating: bool = True
     detail: str = ""
     steps: list[_Count] = []
+    description: str = ""
+    label: str = ""
+    causes: list[Cause] = []
 
     def to_dict(self) -> dict[str, Any]:
         record = msgspec.structs.asdict(self)
+        record["causes"] = [cause.to_dict() for cause in self.causes]
+        for optional in ("description", "label", "causes"):
+            if not record[optional]:
+                del record[optional]
         status = CheckResult.from_dict(record).status
         if self.status not in (None, status):
             raise InputError(
