@@ -11,7 +11,8 @@ import pytest
 from tests.readers import samples
 from tests.readers.samples import CHAT, jsonl, load, write
 from trajrules import InputError, TrajrulesError, load_runs
-from trajrules.readers import ReadOptions, files, plan_shards, read_shard
+from trajrules.readers import ReadOptions, plan_shards, read_shard
+from trajrules.readers.io import files
 
 RECORDS = [{"scenario": name, "messages": CHAT, "note": 'a\u2028b\x85 ]}\\"'} for name in "abc"]
 LINES = jsonl(RECORDS)

@@ -14,7 +14,7 @@ from trajrules.batch.keeping import keys_to_keep
 from trajrules.batch.stream import Grading
 from trajrules.diagnostics import InputError
 from trajrules.readers import PathLike, ReadOptions
-from trajrules.readers.live import as_json
+from trajrules.readers.sdk_objects import as_json
 from trajrules.rubric import Rubric, RubricSet, load_rubric
 from trajrules.rubric.loading import RubricSource
 from trajrules.score import Score

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from trajrules.batch.keeping import kept
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.readers import ReadOptions
-from trajrules.readers.assembly import Outcome
+from trajrules.readers.detect.assembly import Outcome
 from trajrules.rubric import Rubric, RubricSet
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
@@ -37,7 +37,7 @@ class Job(Generic[T]):
     ) -> Iterator[T | InputError]:
         """One result or error for each run. `found` gains the kept keys and `Uptake`'s marks."""
         if reading.join or reading.map:
-            from trajrules.readers.uptake import Uptake
+            from trajrules.readers.unused_options import Uptake
 
             runs = Uptake(reading, found).watching(runs)
         grade, shape, keep = self.rubric.grade, self.shape, self.keep

@@ -81,7 +81,7 @@ class Grading(Generic[T]):
         """Once some runs are graded: a fault, and warnings, for the options that found nothing."""
         fault, warnings, reading = None, [], self.job.reading
         if reading.join or reading.map:
-            from trajrules.readers.uptake import Uptake
+            from trajrules.readers.unused_options import Uptake
 
             uptake = Uptake(reading, self.found)
             fault, warnings = uptake.fault(), list(uptake.warnings())

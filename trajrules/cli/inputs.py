@@ -120,7 +120,7 @@ class RunSource:
         self.faults = 0
 
     def __iter__(self) -> Iterator[Trajectory]:
-        from trajrules.readers.uptake import Uptake
+        from trajrules.readers.unused_options import Uptake
 
         uptake = Uptake(self._reading, set())
         for run in stream_runs(self._shards, self._reading, self.report):

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 
 from trajrules import limits
 from trajrules.diagnostics import InputError
-from trajrules.readers import detection, records
-from trajrules.readers.assembly import Assembler
-from trajrules.readers.detection import FORMAT_NAMES
-from trajrules.readers.folder import NO_FOLDER
-from trajrules.readers.live import as_json
+from trajrules.readers.detect import records, table
+from trajrules.readers.detect.assembly import Assembler
+from trajrules.readers.detect.table import FORMAT_NAMES
+from trajrules.readers.io.folder import NO_FOLDER
+from trajrules.readers.io.scanner import Piece
+from trajrules.readers.io.shards import Shard, plan_shards, read_shard
 from trajrules.readers.options import ReadOptions
-from trajrules.readers.scanner import Piece
-from trajrules.readers.shards import Shard, plan_shards, read_shard
+from trajrules.readers.sdk_objects import as_json
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -45,7 +45,7 @@ def read_runs(data: object, *, format: str | None = None) -> list[Trajectory]:
         )
     data = as_json(data)
     if format is not None and data == []:
-        return records.read_items(data, detection.format_named(format), NO_FOLDER)
+        return records.read_items(data, table.format_named(format), NO_FOLDER)
     runs = []
     assembler = _DETECTING if format is None else Assembler(ReadOptions(format))
     for outcome in assembler.read(iter([Piece(None, data)]), NO_FOLDER):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text, quote
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.arguments import read_arguments
 from trajrules.readers.fields import number, text_of, total
 from trajrules.readers.subagents import Delegation, merge_subagents
@@ -48,7 +48,7 @@ class RunBuilder:
         """Add a message's text, if it has any."""
         speaker = ROLES.get(role) if type(role) is str else None
         if speaker is None:
-            strays.refuse("a message has an unknown role", role)
+            unread.refuse("a message has an unknown role", role)
         text = content if type(content) is str else text_of(content)
         if not text:
             return
@@ -200,7 +200,7 @@ class RunBuilder:
             self.gap(f"the log lacks the calls of {len(self._orphans)} tool result(s){which}")
         if not run.steps:
             for message in run.messages:
-                if gap := strays.calls_in_text(message["role"], message["text"]):
+                if gap := unread.calls_in_text(message["role"], message["text"]):
                     self.gap(gap)
         if self._delegations:
             merge_subagents(run, self._delegations)

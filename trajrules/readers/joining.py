@@ -10,8 +10,8 @@ from itertools import product
 from trajrules import limits
 from trajrules.diagnostics import InputError
 from trajrules.readers.fields import Record, pick, without
-from trajrules.readers.files import file_pieces
-from trajrules.readers.scanner import Array, Piece
+from trajrules.readers.io.files import file_pieces
+from trajrules.readers.io.scanner import Array, Piece
 from trajrules.trajectory import Trajectory, parsing
 from trajrules.values import Json
 

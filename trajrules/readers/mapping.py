@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 
 from trajrules.diagnostics import InputError, TrajrulesError, did_you_mean
 from trajrules.jsontext import quote
-from trajrules.readers import detection, labels, records
-from trajrules.readers.detection import Format
+from trajrules.readers import run_fields
+from trajrules.readers.detect import records, table
+from trajrules.readers.detect.table import Format
 from trajrules.readers.fields import Record, decoded, obj, without
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import RUN_FIELDS, USAGE_FIELDS, Trajectory
 from trajrules.values import Json
 
@@ -56,7 +57,7 @@ class FieldMap:
         fields = self._fields(record)
         runs = read(without(record, *self._queries) if type(record) is dict else record)
         for run in runs:
-            labels.describe(run, fields)
+            run_fields.describe(run, fields)
         return runs
 
     def read(self, record: Json, forced: Format | None, folder: LogFolder) -> list[Trajectory]:
@@ -66,8 +67,8 @@ class FieldMap:
         if steps is not None and messages is not None:
             runs = [Trajectory.from_dict({"steps": steps, "messages": messages})]
         elif items := steps or messages:
-            known = forced or detection.list_format(items)
-            runs = records.read_items(items, known or (detection.NATIVE if steps else None), folder)
+            known = forced or table.list_format(items)
+            runs = records.read_items(items, known or (table.NATIVE if steps else None), folder)
         else:
             runs = [Trajectory()]
         rest = {
@@ -77,6 +78,6 @@ class FieldMap:
         for run in runs:
             # The record's other keys are its own business, whatever they look like.
             run.metadata.update(rest)
-            labels.describe(run, own)
-            labels.describe(run, fields)
+            run_fields.describe(run, own)
+            run_fields.describe(run, fields)
         return runs

@@ -1,1 +1,1 @@
-"""One module for each log format. The table in `trajrules.readers.detection` lists them."""
+"""One module for each log format. The table in `trajrules.readers.detect.table` lists them."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import at, epoch_seconds, objects, pick, without
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import STEP_FIELDS, Trajectory
 from trajrules.trajectory.parsing import refuse_misnamed_step_fields
 from trajrules.values import Json
@@ -22,7 +22,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         if type(action) is dict:
             action, args = pick(action, "name", "tool"), pick(action, *_ARGUMENT_KEYS, "tool_input")
         if type(action) is not str:
-            strays.refuse("a step has no 'action' that names what was done", item)
+            unread.refuse("a step has no 'action' that names what was done", item)
         result = pick(item, *_RESULT_KEYS)
         error = item.get("error") or item.get("ok") is False
         if not _KNOWN_KEYS.issuperset(item):

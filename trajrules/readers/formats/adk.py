@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from trajrules.readers import fields
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick, without
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats import gemini
-from trajrules.readers.labels import describe
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

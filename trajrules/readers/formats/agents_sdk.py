@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import at, objects, pick
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.openai_responses import add_item
-from trajrules.readers.labels import describe_with_run_fields
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe_with_run_fields
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, obj, objects, result_of, text_of_part
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -14,7 +14,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder = RunBuilder(flags_errors=True)
     for message in objects(data, "messages"):
         builder.end_turn()
-        strays.check_keys(message, ("content",))
+        unread.check_keys(message, ("content",))
         add_content(builder, message.get("role"), message.get("content"))
         builder.name_model(message.get("model"))
         builder.spend_tokens(message.get("usage"))
@@ -24,7 +24,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
 def add_content(builder: RunBuilder, role: Json, content: Json, at: float | None = None) -> None:
     """Add one message's blocks. What follows a server tool's result is a new turn."""
     if role not in ("user", "assistant", "system", "developer", "tool"):
-        strays.refuse("a message has an unknown role", role)
+        unread.refuse("a message has an unknown role", role)
     blocks = content if type(content) is list else [content]
     # Citations cut one sentence into several blocks.
     joint = "" if any(obj(block).get("citations") for block in blocks) else "\n"
@@ -41,16 +41,16 @@ def add_content(builder: RunBuilder, role: Json, content: Json, at: float | None
             texts.append(text)
         elif kind.endswith("tool_use"):
             if role != "assistant":
-                strays.refuse("a call outside an assistant message", block)
+                unread.refuse("a call outside an assistant message", block)
             if "input" not in block and block.keys() - {"type", "id", "name"}:
-                strays.refuse("a tool call has no 'input'", block)
+                unread.refuse("a tool call has no 'input'", block)
             builder.call(block.get("name"), block.get("input"), block.get("id"), at)
         elif kind.endswith("tool_result"):
             if role == "assistant":
                 flush()
             _add_result(builder, block, at)
         else:
-            strays.check_skipped(block)
+            unread.check_skipped(block)
     flush()
 
 

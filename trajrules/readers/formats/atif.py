@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -16,8 +16,8 @@ from trajrules.readers.fields import (
     tool_definitions,
     without,
 )
-from trajrules.readers.folder import LogFolder
-from trajrules.readers.labels import describe, describe_with_run_fields
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe, describe_with_run_fields
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -91,7 +91,7 @@ class _Reader:
         builder, source = self._builder, step.get("source")
         moment, metrics = epoch_seconds(step.get("timestamp")), obj(step.get("metrics"))
         self._moments.append(moment)
-        strays.check_keys(step, ("tool_calls",))
+        unread.check_keys(step, ("tool_calls",))
         builder.end_turn()
         builder.say("assistant" if source == "agent" else source, step.get("message"))
         builder.name_model(step.get("model_name"))
@@ -101,7 +101,7 @@ class _Reader:
         calls = [
             builder.call(
                 call.get("function_name"),
-                strays.arguments_of(call, "arguments"),
+                unread.arguments_of(call, "arguments"),
                 call.get("tool_call_id"),
                 moment,
             )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, objects, text_of
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.anthropic import add_content
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -15,7 +15,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder = RunBuilder(flags_errors=True)
     for item in objects(data, "messages"):
         message = at(item, "output", "message") or item
-        strays.check_keys(message, ("content",))
+        unread.check_keys(message, ("content",))
         content = message.get("content")
         if type(content) is list:
             content = list(map(_typed, objects(content, "content")))

@@ -8,7 +8,7 @@ from glob import escape
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -22,8 +22,8 @@ from trajrules.readers.fields import (
     total,
     without,
 )
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.anthropic import add_content
+from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.usage import token_counts
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
@@ -132,9 +132,9 @@ class _Session:
                 builder.name_model(line.get("model"))
                 builder.run.tools = tool_definitions(line.get("tools"))
             if kind not in ("user", "assistant") or not message:
-                strays.check_skipped({"type": kind, "message": message})
+                unread.check_skipped({"type": kind, "message": message})
                 continue
-            strays.check_keys(message, ("content",))
+            unread.check_keys(message, ("content",))
             turn = builder.turn
             if kind == "assistant":
                 # One reply spans several lines, and its first results may come between them.

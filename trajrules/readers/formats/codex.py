@@ -7,10 +7,9 @@ from glob import escape
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, obj, objects, pick, text_of, without
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.codex_threads import (
     Calls,
     Spawn,
@@ -22,6 +21,7 @@ from trajrules.readers.formats.codex_threads import (
     threads_in,
 )
 from trajrules.readers.formats.openai_responses import add_item
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -79,7 +79,7 @@ class _Rollout:
             elif kind == "turn_context":
                 builder.name_model(payload.get("model"))
             elif kind != "session_meta":
-                strays.check_skipped(payload)
+                unread.check_skipped(payload)
         for step in builder.run.steps:
             if ending := self._endings.get(step.id):
                 self._apply_ending(step, ending)

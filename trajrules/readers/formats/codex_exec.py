@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, obj, objects, pick, result_of, without
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -43,7 +43,7 @@ def _thread(events: list[Record]) -> Trajectory:
         elif kind == "turn.failed":
             builder.run.metadata["error"] = at(event, "error", "message")
         else:
-            strays.check_skipped(event)
+            unread.check_skipped(event)
     return builder.finish()
 
 
@@ -55,10 +55,10 @@ def _add_item(builder: RunBuilder, running: dict[Json, Step], item: Record, *, d
         builder.end_turn()
     if kind in _ANSWERS or kind in _NOT_CALLS:
         return
-    if kind not in _CALLS and "status" not in item and not strays.holds_calls(item):
+    if kind not in _CALLS and "status" not in item and not unread.holds_calls(item):
         return  # a newer kind of item, with nothing of a call about it
     args: Json = without(item, "id", "type", "item_type", "tool", *_OUTCOME_KEYS)
-    args = strays.arguments_of(args, "arguments") if kind == "mcp_tool_call" else args
+    args = unread.arguments_of(args, "arguments") if kind == "mcp_tool_call" else args
     step = running.get(id)
     if step is None:
         step = running[id] = builder.call(item.get("tool") or kind, args, id)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, obj, objects, pick, text_of_part, without
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -36,11 +36,11 @@ def add_usage(builder: RunBuilder, response: Record) -> None:
 def add_content(
     builder: RunBuilder, content: Record, role: str = "user", at: float | None = None
 ) -> None:
-    strays.check_keys(content, ("parts",))
+    unread.check_keys(content, ("parts",))
     role = content.get("role") or role
     parts = pick(content, "parts", "content")
     if parts is None:
-        strays.check_skipped(content)
+        unread.check_skipped(content)
     texts: list[str] = []
 
     def flush() -> None:
@@ -70,12 +70,12 @@ def add_content(
             flush()
             add_response(builder, response, at)
         else:
-            strays.check_skipped(part)
+            unread.check_skipped(part)
     flush()
 
 
 def add_call(builder: RunBuilder, call: Record, at: float | None = None) -> None:
-    builder.call(call.get("name"), strays.arguments_of(call, "args"), call.get("id"), at)
+    builder.call(call.get("name"), unread.arguments_of(call, "args"), call.get("id"), at)
 
 
 def add_response(builder: RunBuilder, response: Record, at: float | None = None) -> None:

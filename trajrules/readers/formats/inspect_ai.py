@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -19,10 +19,10 @@ from trajrules.readers.fields import (
     total,
     without,
 )
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.anthropic import add_content
 from trajrules.readers.formats.inspect_events import ToolEvent, all_events, tool_events
-from trajrules.readers.labels import describe
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -114,7 +114,7 @@ class _Sample:
             call_id, error = message.get("tool_call_id"), pick(message, "error", "tool_error")
             builder.answer(call_id, result_of(content), tool=message.get("function"), error=error)
             return
-        strays.check_keys(message, ("content", "tool_calls"))
+        unread.check_keys(message, ("content", "tool_calls"))
         calls = objects(message.get("tool_calls"), "tool_calls")
         events = [self._event_of.get(id(call)) for call in calls]
         if first := next(filter(None, events), None):
@@ -124,7 +124,7 @@ class _Sample:
         add_content(builder, role, [part for block in blocks for part in _with_result(block)])
         for call, event in zip(calls, events, strict=True):
             step = builder.call(
-                call.get("function"), strays.arguments_of(call, "arguments"), call.get("id")
+                call.get("function"), unread.arguments_of(call, "arguments"), call.get("id")
             )
             if call.get("parse_error"):
                 builder.fail(step, call["parse_error"])

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, obj, objects, pick, result_of
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats import anthropic, openai_chat, openai_responses
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -46,7 +46,7 @@ def _opened(item: Json) -> tuple[str, Record]:
 
 
 def _add_reply(builder: RunBuilder, message: Record) -> None:
-    strays.check_keys(message, _READ_KEYS)
+    unread.check_keys(message, _READ_KEYS)
     calls = objects(message.get("tool_calls"), "tool_calls")
     invalid = objects(message.get("invalid_tool_calls"), "invalid_tool_calls")
     extra = obj(message.get("additional_kwargs"))
@@ -74,7 +74,7 @@ def _add_blocks(builder: RunBuilder, content: Json, listed_ids: list[Json]) -> N
     blocks: list[Json] = []
     for block in content if type(content) is list else [content]:
         kind, id = str(at(block, "type")), pick(obj(block), "call_id", "id")
-        if strays.names_a_call(kind) and id in listed_ids:
+        if unread.names_a_call(kind) and id in listed_ids:
             continue
         if kind in ("tool_call", "server_tool_call"):
             blocks.append({**block, "type": "tool_use", "input": block.get("args")})

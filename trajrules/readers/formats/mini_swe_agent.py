@@ -6,9 +6,9 @@ import re
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects, text_of, without
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats import openai_chat, openai_responses
-from trajrules.readers.labels import describe
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from trajrules.readers.folder import LogFolder
-from trajrules.readers.labels import refuse_calls_left_out
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import refuse_calls_left_out
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, objects, pick, result_of, text_of_part
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -50,7 +50,7 @@ def add_message(builder: RunBuilder, message: Record) -> None:
     """Add a system, user or assistant message, with its calls."""
     content = message.get("content")
     if not _READ_KEYS.issuperset(message):
-        strays.check_keys(message, _READ_KEYS)
+        unread.check_keys(message, _READ_KEYS)
         content = content or at(message, "message", "content")
         content = content or pick(message, "text", "parts", "message", "value")
         builder.name_model(message.get("model"))
@@ -58,7 +58,7 @@ def add_message(builder: RunBuilder, message: Record) -> None:
     if content is not None and type(content) is not str:
         for part in content if type(content) is list else [content]:
             if text_of_part(part) is None:
-                strays.check_skipped(part)
+                unread.check_skipped(part)
     builder.say(message["role"], content or message.get("refusal"))
     if calls := message.get("tool_calls"):
         for call in objects(calls, "tool_calls"):
@@ -78,7 +78,7 @@ def add_call(builder: RunBuilder, call: Record) -> None:
         flat = function if type(function) is dict else call
         arguments = pick(flat, "arguments", "args", "parameters", "input")
         if arguments is None and flat.keys() - {"name", "id", "type", "index", "arguments"}:
-            strays.refuse("a tool call has no 'arguments'", call)
+            unread.refuse("a tool call has no 'arguments'", call)
         builder.call(pick(flat, "name", "function"), arguments, call.get("id"))
 
 
@@ -95,13 +95,13 @@ def _add_result(builder: RunBuilder, message: Record, content: Json) -> None:
 
 def _add_response(builder: RunBuilder, response: Record) -> None:
     if "choices" not in response:
-        strays.refuse("a message has no 'role'", response)
+        unread.refuse("a message has no 'role'", response)
     choices = objects(response["choices"], "choices")
     if len(choices) > 1:
         builder.gap(f"the response has {len(choices)} choices, and only the first was read")
     for choice in choices[:1]:
         if type(choice.get("message")) is not dict:
-            strays.refuse("a choice has no 'message'", choice)
+            unread.refuse("a choice has no 'message'", choice)
         add_message(builder, {"role": "assistant", **choice["message"]})
     builder.name_model(response.get("model"))
     builder.spend_tokens(response.get("usage"))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from trajrules.jsontext import quote
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.detect.signatures import is_responses_call
 from trajrules.readers.fields import (
     Record,
     obj,
@@ -15,9 +16,8 @@ from trajrules.readers.fields import (
     tool_definitions,
     without,
 )
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.openai_chat import add_message
-from trajrules.readers.marks import is_responses_call
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -53,7 +53,7 @@ def add_item(builder: RunBuilder, item: Record, at: float | None = None) -> Step
         add_message(builder, {"role": None, **item})
     elif kind in ("function_call", "mcp_approval_request"):
         if "arguments" not in item and without(item, *_BOOKKEEPING):
-            strays.refuse("a tool call has no 'arguments'", item)
+            unread.refuse("a tool call has no 'arguments'", item)
         return builder.call(item.get("name"), item.get("arguments"), id, at)
     elif kind == "custom_tool_call":
         return builder.call_with_text(item.get("name"), item.get("input"), id, at)
@@ -69,7 +69,7 @@ def add_item(builder: RunBuilder, item: Record, at: float | None = None) -> Step
     elif kind == "program" or is_responses_call(item):
         return _add_built_in_call(builder, item, kind.removesuffix("_call"), at)
     else:
-        strays.check_skipped(item)
+        unread.check_skipped(item)
     return None
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -17,7 +17,7 @@ from trajrules.readers.fields import (
     total,
     without,
 )
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -36,7 +36,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         elif "observation" in event:
             reader.add_v0_observation(event, moment)
         else:
-            strays.check_skipped(event)
+            unread.check_skipped(event)
     reader.builder.time_between(epoch_seconds(event.get("timestamp")) for event in events)
     return [reader.builder.finish()]
 
@@ -78,7 +78,7 @@ class _Events:
                 builder.name_model(response.get("model"))
                 builder.spend_tokens(response.get("usage"))
             sent = [c for c in objects(reply.get("tool_calls"), "tool_calls") if c.get("id") == id]
-            given = strays.arguments_of(sent[0]["function"], "arguments") if sent else None
+            given = unread.arguments_of(sent[0]["function"], "arguments") if sent else None
             given = without(args, "thought") if given is None else given
             self._call(event, about.get("function_name") or action, given, id, moment)
         elif action == "system":
@@ -108,7 +108,7 @@ class _Events:
         builder, kind = self.builder, event["kind"]
         if kind == "MessageEvent":
             message = obj(event.get("llm_message"))
-            strays.check_keys(message, ())
+            unread.check_keys(message, ())
             speaker = "assistant" if event.get("source") == "agent" else "user"
             self._say(message.get("role") or speaker, message.get("content"))
         elif kind == "SystemPromptEvent":
@@ -131,7 +131,7 @@ class _Events:
             )
             self._set_v1_usage(list(map(obj, obj(at(stats, "usage_to_metrics")).values())))
         else:
-            strays.check_skipped(event)
+            unread.check_skipped(event)
 
     def _add_v1_result(self, event: Record, moment: float | None) -> None:
         seen = obj(event.get("observation"))

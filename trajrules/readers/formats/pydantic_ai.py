@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from trajrules.jsontext import as_text
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -19,7 +19,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     instructions, moments = None, []
     for message in objects(data, "messages"):
         if type(message.get("parts")) is not list:
-            strays.refuse("a message has no 'parts'", message)
+            unread.refuse("a message has no 'parts'", message)
         builder.end_turn()
         if message.get("instructions") not in (None, instructions):
             instructions = message["instructions"]
@@ -50,11 +50,11 @@ def _add_part(builder: RunBuilder, part: Record, at: float | None) -> None:
     elif kind == "speech":
         builder.say(part.get("speaker"), part.get("transcript"))
     elif kind.endswith("tool-call"):
-        builder.call(tool, strays.arguments_of(part, "args"), id, at)
+        builder.call(tool, unread.arguments_of(part, "args"), id, at)
     elif kind.endswith("tool-return"):
         failed = part.get("outcome") not in (None, "success") or bool(part.get("retry"))
         builder.answer(id, part.get("content"), tool=tool, error=failed, at=at)
     elif kind == "retry-prompt" and tool:
         builder.answer(id, part.get("content"), tool=tool, error=True, at=at)
     elif kind != "tool-availability-delta":
-        strays.check_skipped(part)
+        unread.check_skipped(part)

@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, decoded, obj, objects, pick, total, without
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.openai_chat import add_messages
-from trajrules.readers.labels import describe, describe_with_run_fields
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe, describe_with_run_fields
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects, pick, without
-from trajrules.readers.folder import LogFolder
-from trajrules.readers.labels import describe
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -49,13 +49,13 @@ def _add_message(builder: RunBuilder, message: Record, user_calls: list[Record])
                 failed, ended = bool(result.get("error")), epoch_seconds(result.get("timestamp"))
                 builder.answer(result.get("id"), result.get("content"), error=failed, at=ended)
         return
-    strays.check_keys(message, ("tool_calls", "turn_taking_action"))
+    unread.check_keys(message, ("tool_calls", "turn_taking_action"))
     builder.say(role, message.get("content"))
     for call in objects(message.get("tool_calls"), "tool_calls"):
         if role == "user" or call.get("requestor") == "user":
             user_calls.append({"tool": call.get("name"), "args": call.get("arguments")})
         else:
-            arguments = strays.arguments_of(call, "arguments")
+            arguments = unread.arguments_of(call, "arguments")
             builder.call(call.get("name"), arguments, call.get("id"), moment)
     if role == "assistant":
         builder.spend_tokens(message.get("usage"))

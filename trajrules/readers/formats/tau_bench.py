@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import decoded
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.openai_chat import add_messages
-from trajrules.readers.labels import describe
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

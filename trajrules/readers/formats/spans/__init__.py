@@ -6,11 +6,11 @@ from collections import defaultdict
 
 from trajrules.diagnostics import InputError
 from trajrules.readers.fields import objects
-from trajrules.readers.folder import LogFolder
 from trajrules.readers.formats.spans.containers import Span, spans_in
 from trajrules.readers.formats.spans.dialects import is_about_ai
 from trajrules.readers.formats.spans.trace import read_trace
-from trajrules.readers.labels import describe_with_run_fields
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe_with_run_fields
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

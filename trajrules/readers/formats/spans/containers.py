@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.fields import Record, at, decoded, epoch_seconds, obj, objects, pick
 from trajrules.values import Json, is_number
 
@@ -83,7 +83,7 @@ def spans_in(item: Record, parent_id: str = "") -> Iterator[Span]:
         return
     levels = [key for key in _LEVELS if key in item]
     if not levels and item.keys() - _NOT_SPANS:
-        strays.refuse("not a span", item)
+        unread.refuse("not a span", item)
     for key in levels:
         for inner in objects(item[key], key):
             yield from spans_in(inner)

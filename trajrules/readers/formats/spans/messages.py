@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from trajrules.readers import strays
+from trajrules.readers import unread
 from trajrules.readers.fields import Record, at, decoded, obj, objects, pick, result_of, text_of
 from trajrules.readers.formats.spans.containers import Span
 from trajrules.values import Json
@@ -145,7 +145,7 @@ def _said(message: Record) -> Said:
         elif inner or kind.endswith(("tool_call", "tool_use")):
             said.calls.append(_call({**part, **inner}))
         else:
-            strays.check_skipped(part)
+            unread.check_skipped(part)
             texts.append(pick(part, "content", "text") if kind == "text" else part)
     said.text = text_of(texts)
     return said

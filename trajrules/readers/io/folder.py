@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from trajrules import limits
 from trajrules.diagnostics import InputError
-from trajrules.readers.files import file_pieces
-from trajrules.readers.scanner import Array, too_large
+from trajrules.readers.io.files import file_pieces
+from trajrules.readers.io.scanner import Array, too_large
 from trajrules.values import Json
 
 

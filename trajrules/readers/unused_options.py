@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 
 from trajrules.diagnostics import InputError
-from trajrules.readers.assembly import Outcome
+from trajrules.readers.detect.assembly import Outcome
 from trajrules.readers.joining import join_table
 from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory

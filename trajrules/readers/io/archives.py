@@ -15,7 +15,7 @@ from typing import IO, cast
 from trajrules import jsontext
 from trajrules.diagnostics import InputError, MissingExtraError
 from trajrules.readers.fields import obj
-from trajrules.readers.scanner import Piece, too_large
+from trajrules.readers.io.scanner import Piece, too_large
 from trajrules.values import Json
 
 _ZIP_ZSTD = 93

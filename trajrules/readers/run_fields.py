@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from trajrules.diagnostics import InputError
-from trajrules.readers import strays
+from trajrules.readers import unread
+from trajrules.readers.detect.wrapper import REPLY_KEYS, TRANSCRIPT_KEYS
 from trajrules.readers.fields import Record, at, decoded, number, pick, tool_definitions
 from trajrules.readers.usage import token_counts
-from trajrules.readers.wrapper import REPLY_KEYS, TRANSCRIPT_KEYS
 from trajrules.trajectory import Trajectory
 
 _OTHER_CALL_KEYS = ("tool_calls", "function_calls", "calls", "intermediate_steps", "tool_uses")
@@ -60,7 +60,7 @@ def refuse_calls_left_out(rest: Record) -> None:
     """Refuse to call a run empty while another key of its record holds calls."""
     for key, value in rest.items():
         if (key in _OTHER_CALL_KEYS and value and type(value) is list) or (
-            (key in TRANSCRIPT_KEYS or key in REPLY_KEYS) and strays.holds_calls(decoded(value))
+            (key in TRANSCRIPT_KEYS or key in REPLY_KEYS) and unread.holds_calls(decoded(value))
         ):
             raise InputError(
                 f"the run has no steps, yet '{key}' holds calls. Say which key to read, "

@@ -10,9 +10,9 @@ from typing import IO
 
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
-from trajrules.readers import files
-from trajrules.readers.assembly import Assembler, Outcome
-from trajrules.readers.folder import NO_FOLDER, LogFolder
+from trajrules.readers.detect.assembly import Assembler, Outcome
+from trajrules.readers.io import files
+from trajrules.readers.io.folder import NO_FOLDER, LogFolder
 from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory
 
@@ -103,7 +103,7 @@ def _whole_files(path: str, options: ReadOptions) -> Iterator[Shard]:
     if path == files.STDIN or not os.path.isdir(path):
         yield Shard(path, _size(path))
         return
-    from trajrules.readers.discovery import logs_in
+    from trajrules.readers.io.discovery import logs_in
 
     for found, fault in logs_in(path, options):
         yield Shard(found, _size(found), fault=fault)

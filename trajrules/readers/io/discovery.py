@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from itertools import islice
 
 from trajrules.diagnostics import InputError
-from trajrules.readers import detection, files
-from trajrules.readers.assembly import Assembler
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.detect import table
+from trajrules.readers.detect.assembly import Assembler
+from trajrules.readers.io import files
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.io.scanner import Array
 from trajrules.readers.options import ReadOptions
-from trajrules.readers.scanner import Array
 from trajrules.trajectory import Trajectory
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
 _SIDECARS = (".meta.json",)  # Claude Code writes one beside each sub-agent's log
 _FIRST_LINES = 20
-_TELLING_WORDS = [word for format in detection.FORMATS for word in format.file_references]
+_TELLING_WORDS = [word for format in table.FORMATS for word in format.file_references]
 
 
 def logs_in(folder: str, options: ReadOptions) -> Iterator[tuple[str, str | None]]:
@@ -87,7 +88,7 @@ def _may_refer_to_files(path: str, assembler: Assembler, limit: int) -> bool:
                 first = [element.value for element in islice(first.elements, 1)]
             first = first[0] if type(first) is list and first else first
             if type(first) is dict and assembler.is_record(first) is not None:
-                format = detection.record_format(first) or detection.item_format(first)
+                format = table.record_format(first) or table.item_format(first)
                 return format is not None and bool(format.file_references)
             if type(piece.value) is Array:
                 break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajrules.readers.detection import item_format
+from trajrules.readers.detect.table import item_format
 from trajrules.readers.fields import Record, at, decoded, obj, pick
 from trajrules.values import Json
 

@@ -12,13 +12,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from trajrules.diagnostics import TrajrulesError, did_you_mean
-from trajrules.readers import marks
+from trajrules.readers.detect import signatures
+from trajrules.readers.detect.signatures import Test
 from trajrules.readers.fields import Record
-from trajrules.readers.marks import Test
 from trajrules.values import Json
 
 if TYPE_CHECKING:
-    from trajrules.readers.folder import LogFolder
+    from trajrules.readers.io.folder import LogFolder
     from trajrules.trajectory import Trajectory
 
 
@@ -46,54 +46,62 @@ def _reader(module: str) -> Callable[[Json, LogFolder], Iterable[Trajectory]]:
     return import_module(f"trajrules.readers.formats.{module}").read  # type: ignore[no-any-return]
 
 
-NATIVE = Format("native", "native", marks.is_native, marks.is_step)
-OPENAI_CHAT = Format("openai-chat", "openai_chat", None, marks.is_chat, takes_plain_messages=True)
+NATIVE = Format("native", "native", signatures.is_native, signatures.is_step)
+OPENAI_CHAT = Format(
+    "openai-chat", "openai_chat", None, signatures.is_chat, takes_plain_messages=True
+)
 
 # The first that fits wins.
 FORMATS = (
     NATIVE,
-    Format("tau-bench", "tau_bench", marks.has("task_id", "traj")),
+    Format("tau-bench", "tau_bench", signatures.has("task_id", "traj")),
     OPENAI_CHAT,
-    Format("anthropic", "anthropic", None, marks.is_anthropic, takes_plain_messages=True),
+    Format("anthropic", "anthropic", None, signatures.is_anthropic, takes_plain_messages=True),
     Format(
-        "openai-responses", "openai_responses", None, marks.is_responses, takes_plain_messages=True
+        "openai-responses",
+        "openai_responses",
+        None,
+        signatures.is_responses,
+        takes_plain_messages=True,
     ),
-    Format("agents-sdk", "agents_sdk", marks.has("$schemaVersion")),
+    Format("agents-sdk", "agents_sdk", signatures.has("$schemaVersion")),
     Format(
         "claude-code",
         "claude_code",
         None,
-        marks.is_claude_code,
+        signatures.is_claude_code,
         file_references=(b"agentId", b"sessionId"),
         is_event_log=True,
     ),
-    Format("codex", "codex", None, marks.is_codex, file_references=(b"spawn",), is_event_log=True),
-    Format("codex-exec", "codex_exec", None, marks.is_codex_exec, is_event_log=True),
+    Format(
+        "codex", "codex", None, signatures.is_codex, file_references=(b"spawn",), is_event_log=True
+    ),
+    Format("codex-exec", "codex_exec", None, signatures.is_codex_exec, is_event_log=True),
     Format(
         "atif",
         "atif",
-        marks.is_atif,
+        signatures.is_atif,
         file_references=(b"trajectory_path", b"continued_trajectory_ref"),
     ),
-    Format("otel", "spans", None, marks.is_span_or_container),
-    Format("openinference", "spans", None, marks.is_span_or_container),
-    Format("langchain", "langchain", None, marks.is_langchain, takes_plain_messages=True),
-    Format("pydantic-ai", "pydantic_ai", None, marks.is_pydantic_ai),
-    Format("gemini", "gemini", None, marks.is_gemini),
-    Format("adk", "adk", marks.is_adk, marks.is_adk_item),
-    Format("bedrock", "bedrock", None, marks.is_bedrock, takes_plain_messages=True),
-    Format("inspect", "inspect_ai", marks.is_inspect),
-    Format("tau2-bench", "tau2", marks.is_tau2),
-    Format("swe-agent", "swe_agent", marks.is_swe_agent),
+    Format("otel", "spans", None, signatures.is_span_or_container),
+    Format("openinference", "spans", None, signatures.is_span_or_container),
+    Format("langchain", "langchain", None, signatures.is_langchain, takes_plain_messages=True),
+    Format("pydantic-ai", "pydantic_ai", None, signatures.is_pydantic_ai),
+    Format("gemini", "gemini", None, signatures.is_gemini),
+    Format("adk", "adk", signatures.is_adk, signatures.is_adk_item),
+    Format("bedrock", "bedrock", None, signatures.is_bedrock, takes_plain_messages=True),
+    Format("inspect", "inspect_ai", signatures.is_inspect),
+    Format("tau2-bench", "tau2", signatures.is_tau2),
+    Format("swe-agent", "swe_agent", signatures.is_swe_agent),
     Format(
         "mini-swe-agent",
         "mini_swe_agent",
-        marks.has("trajectory_format"),
+        signatures.has("trajectory_format"),
         lambda item: item.get("role") == "exit",
         takes_plain_messages=True,
     ),
-    Format("openhands", "openhands", None, marks.is_openhands, is_event_log=True),
-    Format("actions", "actions", None, marks.is_action),
+    Format("openhands", "openhands", None, signatures.is_openhands, is_event_log=True),
+    Format("actions", "actions", None, signatures.is_action),
 )
 FORMAT_NAMES = tuple(format.name for format in FORMATS)
 _RECORD_TESTS = [(format.is_record, format) for format in FORMATS if format.is_record]

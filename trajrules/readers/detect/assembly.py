@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from trajrules import jsontext
 from trajrules.diagnostics import InputError
-from trajrules.readers import detection, records, short_lines
+from trajrules.readers import short_lines
+from trajrules.readers.detect import records, table
+from trajrules.readers.detect.wrapper import is_response
 from trajrules.readers.fields import at, obj, pick
-from trajrules.readers.files import Decode
-from trajrules.readers.folder import LogFolder
+from trajrules.readers.io.files import Decode
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.io.scanner import RUN_LISTS, Array, Piece, too_large
 from trajrules.readers.options import ReadOptions
-from trajrules.readers.scanner import RUN_LISTS, Array, Piece, too_large
-from trajrules.readers.wrapper import is_response
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
 if TYPE_CHECKING:
-    from trajrules.readers.detection import Format
+    from trajrules.readers.detect.table import Format
 
 Outcome: TypeAlias = Trajectory | InputError
 _Read: TypeAlias = Callable[[Json, "Format | None", LogFolder], list[Trajectory]]
@@ -34,7 +35,7 @@ class Assembler:
 
     def __init__(self, options: ReadOptions) -> None:
         self._limit = options.max_run_bytes
-        self._forced = None if options.format is None else detection.format_named(options.format)
+        self._forced = None if options.format is None else table.format_named(options.format)
         self._map = None
         as_it_stands = not options.map and options.format in (None, "native")
         self.decode_line: Decode = short_lines.decode_line if as_it_stands else jsontext.decode
@@ -150,7 +151,7 @@ class Assembler:
 
 def _one_run_each(document: Json) -> list[Json]:
     for key in RUN_LISTS:
-        if type(runs := at(document, key)) is list and detection.record_format(document):
+        if type(runs := at(document, key)) is list and table.record_format(document):
             return [{**document, key: [run]} for run in runs]
     return []
 

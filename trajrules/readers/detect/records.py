@@ -6,10 +6,11 @@ from typing import NoReturn
 
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.jsontext import quote, shorten
-from trajrules.readers import detection, labels, marks, strays, wrapper
-from trajrules.readers.detection import Format
+from trajrules.readers import run_fields, unread
+from trajrules.readers.detect import signatures, table, wrapper
+from trajrules.readers.detect.table import Format
 from trajrules.readers.fields import Record, at, decoded, without
-from trajrules.readers.folder import NO_FOLDER, LogFolder
+from trajrules.readers.io.folder import NO_FOLDER, LogFolder
 from trajrules.trajectory import RUN_FIELDS, Trajectory
 from trajrules.trajectory.parsing import ROLES
 from trajrules.values import Json
@@ -27,11 +28,11 @@ def is_record(value: Json, forced: Format | None = None) -> bool | None:
         return not (len(value) == 2 and type(value[0]) is str and value[0] in ROLES)
     if type(value) is not dict:
         return None
-    if detection.record_format(value) or "messages" in value or wrapper.is_response(value):
+    if table.record_format(value) or "messages" in value or wrapper.is_response(value):
         return True
     if forced is not None and forced.is_item is not None and forced.is_item(value):
         return False
-    if "role" in value or detection.item_format(value):
+    if "role" in value or table.item_format(value):
         return False
     return True if wrapper.unwrap(value) or _document_key(value) else None
 
@@ -39,10 +40,10 @@ def is_record(value: Json, forced: Format | None = None) -> bool | None:
 def read_record(record: Json, forced: Format | None, folder: LogFolder) -> list[Trajectory]:
     if type(record) is not dict:
         inner = decoded(record)  # ADK once saved eval results as a JSON string of JSON
-        if type(inner) is not dict or not marks.is_adk(inner):
+        if type(inner) is not dict or not signatures.is_adk(inner):
             refuse_shape(record, forced)
         record = inner
-    format = detection.record_format(record)
+    format = table.record_format(record)
     if forced is not None and forced is not format:
         format = forced if forced.is_record and forced.is_record(record) else None
     if format is not None:
@@ -62,7 +63,7 @@ def read_wrapped(record: Record, forced: Format | None, folder: LogFolder) -> li
     else:
         refuse_shape(record, forced)
     for run in runs:
-        labels.describe(run, rest)
+        run_fields.describe(run, rest)
     for key, value in rest.items():
         is_nested = type(value) is dict or type(value) is list
         if is_nested and key not in RUN_FIELDS and _is_unread_reply(key, value, runs):
@@ -75,7 +76,7 @@ def _is_unread_reply(key: str, value: Json, runs: list[Trajectory]) -> bool:
     """Whether this is a provider's response, or a stream of one, with a call that no run has."""
     if type(value) is list:
         chunks = value if key in wrapper.REPLY_KEYS else ()
-        return any(strays.holds_calls(at(chunk, "choices")) for chunk in chunks)
+        return any(unread.holds_calls(at(chunk, "choices")) for chunk in chunks)
     if not wrapper.is_response(value) or any(word in str(key) for word in _OTHERS_REPLIES):
         return False
     try:
@@ -90,13 +91,13 @@ def _document_key(record: Record) -> str | None:
     """The key under which a harness keeps a whole document of another format."""
     for key in ("trajectory", "transcript", "trace", "run", "values", "state", "output", "outputs"):
         inner = record.get(key)
-        if type(inner) is dict and (is_record(inner) or marks.is_span_or_container(inner)):
+        if type(inner) is dict and (is_record(inner) or signatures.is_span_or_container(inner)):
             return key
     return None
 
 
 def read_items(items: list[Json], forced: Format | None, folder: LogFolder) -> list[Trajectory]:
-    format = detection.list_format(items)
+    format = table.list_format(items)
     if forced is not None and forced is not format:
         if not _fits(forced, items, format):
             found = f"; it looks like {format.name}" if format else ""
@@ -114,7 +115,7 @@ def read_items(items: list[Json], forced: Format | None, folder: LogFolder) -> l
 def _fits(forced: Format, items: list[Json], detected: Format | None) -> bool:
     if forced.is_item is None:
         return False
-    if not items or (forced.takes_plain_messages and detected is detection.OPENAI_CHAT):
+    if not items or (forced.takes_plain_messages and detected is table.OPENAI_CHAT):
         return True
     return any(type(item) is dict and forced.is_item(item) for item in items)
 

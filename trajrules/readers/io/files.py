@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
-from trajrules.readers.scanner import Piece, Scanner
+from trajrules.readers.io.scanner import Piece, Scanner
 
 # Reads one ordinary line of JSONL, or raises ValueError.
 Decode = Callable[[bytes], Any]
@@ -80,7 +80,7 @@ def _unpacked(chunks: Callable[[], Iterator[bytes]], what: str) -> Iterator[byte
 def _as_utf8(stream: IO[bytes]) -> IO[bytes]:
     head, stream = _head(stream)
     if head.startswith((_GZIP, _ZSTD)):
-        from trajrules.readers.archives import decompressor
+        from trajrules.readers.io.archives import decompressor
 
         kind = "gzip" if head.startswith(_GZIP) else "zstd"
         packed = decompressor(kind, stream)
@@ -109,7 +109,7 @@ def file_pieces(path: str, limit: int, decode: Decode = jsontext.decode) -> Iter
         with opened(path) as stream:
             head, stream = _head(stream)
             if head.startswith(_ZIP):
-                from trajrules.readers.archives import eval_pieces
+                from trajrules.readers.io.archives import eval_pieces
 
                 yield from eval_pieces(stream, name, limit)
             else:

@@ -1,0 +1,1 @@
+"""From bytes to JSON values: files, folders, archives, and the parts they are read in."""
