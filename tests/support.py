@@ -24,3 +24,11 @@ def run_cli(*arguments, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+# A byte order mark or none, and a codec that writes none itself.
+ENCODINGS = [
+    (mark, codec)
+    for mark in ("", "\ufeff")
+    for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+]

@@ -16,7 +16,7 @@ def test_decode_reads_what_only_python_writes():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "{oops", "1 2", "9" * 5000, b'"\xe9"', "[1]".encode("utf-16")], ids=range(6)
+    "text", ["", "{oops", "1 2", "9" * 5000, b'"\xe9"', b"\xff\xfe["], ids=range(6)
 )
 def test_any_fault_is_a_value_error(text):
     with pytest.raises(ValueError):

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import msgspec
 
 from trajrules import limits
+from trajrules.encoding import to_text
 from trajrules.values import Json, exact
 
 TOO_DEEP = f"nested deeper than the limit of {limits.RUN_DEPTH} levels"
@@ -30,7 +31,7 @@ def decode(text: str | bytes) -> Json:
             value = _decode_strictly(text)
         except (msgspec.DecodeError, UnicodeError):
             # Only json reads NaN and lone surrogates, and its errors carry a line and column.
-            value = json.loads(text if isinstance(text, str) else text.decode("utf-8-sig"))
+            value = json.loads(text if isinstance(text, str) else to_text(text))
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     if len(text) > 2 * limits.RUN_DEPTH:

@@ -25,7 +25,7 @@ def test_a_run_that_cannot_be_saved_leaves_the_file_as_it_was(tmp_path):
     ("line", "cause"),
     [
         (b'{"steps": [', "invalid JSON"),
-        (b'{"model": "\xe9"}', "invalid JSON"),
+        (b'{"model": "\xe9"}', "not valid UTF-8"),
         (b'{"messages": []}', "load_runs reads other formats"),
         (b'{"steps": [{"args": {}}]}', "a step needs a 'tool'"),
     ],

@@ -13,6 +13,7 @@ import pytest
 from trajrules import jsontext, limits
 from trajrules.analysis.examples import run_example
 from trajrules.diagnostics import RubricError
+from trajrules.encoding import to_text
 from trajrules.language.spec import Example
 from trajrules.rubric import Rubric, load_rubric
 
@@ -32,9 +33,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RubricFile
 def _top_level_keys(path: Path) -> Collection[str]:
     """YAML is not parsed, so that a rubric with a syntax error is reported, not passed over."""
     with path.open("rb") as file:
-        start = file.read(limits.RUBRIC_BYTES)
-    encoding = "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = start.decode(encoding, "replace")
+        text = to_text(file.read(limits.RUBRIC_BYTES), "replace")
     try:
         value = jsontext.decode(text)
     except ValueError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from typing import Any
 
 from trajrules import jsontext
 from trajrules.diagnostics import InputError
+from trajrules.encoding import NotText, to_text
 from trajrules.trajectory.run import Trajectory
 from trajrules.values import Json, exact
 
@@ -39,15 +39,18 @@ def _as_json(value: object) -> Json:
 
 def load_jsonl(path: str | os.PathLike[str]) -> list[Trajectory]:
     """Read what `save_jsonl` writes. A line that is not such a run raises InputError."""
-    runs = []
-    with open(path, "rb") as file:
-        for number, line in enumerate(file, 1):
-            if text := line.removeprefix(codecs.BOM_UTF8).strip():
-                runs.append(_read(text, f"{os.fspath(path)}:{number}"))
-    return runs
+    name = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            lines = to_text(file.read()).split("\n")
+    except NotText as error:
+        raise InputError(str(error), f"{name}:{error.line}") from None
+    # Files that were joined end to end each bring their own byte order mark.
+    lines = [line.removeprefix("\ufeff").strip() for line in lines]
+    return [_read(line, f"{name}:{number}") for number, line in enumerate(lines, 1) if line]
 
 
-def _read(line: bytes, source: str) -> Trajectory:
+def _read(line: str, source: str) -> Trajectory:
     try:
         record = jsontext.decode(line)
     except json.JSONDecodeError as error:
