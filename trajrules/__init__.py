@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         ToolOrder,
         ToolUsed,
     )
-    from trajrules.diagnostics import InputError, RubricError, TrajrulesError
+    from trajrules.diagnostics import InputError, RubricError, ScoreTruthWarning, TrajrulesError
     from trajrules.integrations.autocontrol import evaluate_trajectory
     from trajrules.integrations.rewards import reward_function
     from trajrules.integrations.testing import assert_passes
@@ -56,6 +56,7 @@ __all__ = [
     "Rubric",
     "RubricError",
     "Score",
+    "ScoreTruthWarning",
     "Step",
     "StepBudget",
     "ToolNotUsed",
@@ -106,7 +107,7 @@ _HOMES = {
         "ToolOrder",
         "ToolUsed",
     ),
-    "diagnostics": ("InputError", "RubricError", "TrajrulesError"),
+    "diagnostics": ("InputError", "RubricError", "ScoreTruthWarning", "TrajrulesError"),
     "integrations.autocontrol": ("evaluate_trajectory",),
     "integrations.rewards": ("reward_function",),
     "integrations.testing": ("assert_passes",),

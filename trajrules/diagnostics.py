@@ -39,6 +39,10 @@ class MissingExtraError(TrajrulesError):
         )
 
 
+class ScoreTruthWarning(UserWarning):
+    """The score of a run that did not pass was tested for truth, and a `Score` is always true."""
+
+
 @dataclass(frozen=True)
 class Location:
     """A place in a rubric. One given as data has no line, so `path` names the place."""

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
-from trajrules import load_runs
+from tests.support import ENCODINGS, ROOT
+from trajrules import ScoreTruthWarning, grade, load_runs
 from trajrules.integrations.testing import assert_passes
 
 RUBRIC = """\
@@ -71,3 +71,34 @@ def test_unasked_it_collects_nothing_and_imports_nothing(tmp_path):
         "    assert not {'msgspec', 'yaml', 'jmespath', 'click'} & set(sys.modules)\n"
     )
     assert "= 1 passed" in run_pytest(tmp_path)
+
+
+def test_a_rubric_in_any_encoding_is_collected(tmp_path):
+    for number, (mark, codec) in enumerate(ENCODINGS):
+        (tmp_path / f"rubric{number}.yaml").write_bytes((mark + RUBRIC).encode(codec))
+    assert "10 failed, 10 passed" in run_pytest(tmp_path, "--rubric-examples")
+
+
+@pytest.mark.parametrize("run", [{"steps": []}, {"steps": [{"tool": "look"}], "gaps": ["cut"]}])
+def test_the_truth_of_a_score_that_did_not_pass_warns(run):
+    score = grade({"checks": [{"tool_used": "look"}]}, run)
+    with pytest.warns(ScoreTruthWarning, match=f"status is '{score.status}'") as caught:
+        assert bool(score) is True
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("arguments", [(), ("-W", "ignore"), ("-p", "no:warnings")])
+def test_asserting_a_score_fails_unless_the_run_passed(tmp_path, arguments):
+    (tmp_path / "test_agent.py").write_text(
+        "import pytest, trajrules\n"
+        "def graded(tool):\n"
+        "    rubric = {'checks': [{'tool_used': 'look'}]}\n"
+        "    return trajrules.grade(rubric, {'steps': [{'tool': tool}]})\n"
+        "def test_good(): assert graded('look')\n"
+        "def test_bad(): assert graded('leap')\n"
+    )
+    output = run_pytest(tmp_path, *arguments)
+    assert "1 failed, 1 passed" in output
+    assert "FAILED test_agent.py::test_bad" in output
+    if not arguments:
+        assert "2 passed" in run_pytest(tmp_path, "-W", "ignore::trajrules.ScoreTruthWarning")

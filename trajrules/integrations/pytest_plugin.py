@@ -1,8 +1,11 @@
-"""The pytest entry point. Every pytest run imports it, so it imports nothing until asked."""
+"""The pytest entry point. Every pytest run imports it, so it imports little until asked."""
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING
+
+from trajrules.diagnostics import ScoreTruthWarning
 
 if TYPE_CHECKING:
     import pytest
@@ -20,3 +23,9 @@ def pytest_configure(config: pytest.Config) -> None:
         from trajrules.integrations import pytest_examples
 
         config.pluginmanager.register(pytest_examples)
+
+
+def pytest_runtest_setup() -> None:
+    """Let ``assert grade(...)`` fail. Only a filter that names the class overrides this."""
+    if not any(category is ScoreTruthWarning for _, _, category, _, _ in warnings.filters):
+        warnings.simplefilter("error", ScoreTruthWarning)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from trajrules import markdown
+from trajrules.diagnostics import ScoreTruthWarning
 from trajrules.jsontext import encode
 from trajrules.score.arithmetic import Figures, verdict_of
 from trajrules.score.check_result import CheckResult, check_record
@@ -152,6 +154,16 @@ class Score:
         return self.status == "pass"
 
     passed = passed_all
+
+    def __bool__(self) -> bool:
+        if not self.passed:
+            warnings.warn(
+                f"a Score is always true, but this run's status is '{self.status}': "
+                "test score.passed, or call trajrules.assert_passes",
+                ScoreTruthWarning,
+                stacklevel=2,
+            )
+        return True
 
     @property
     def reward(self) -> float:
