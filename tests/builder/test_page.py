@@ -345,7 +345,7 @@ def test_evaluate_trajectory_gives_an_action_that_runs(page, visit, path, tmp_pa
     page.get_by_role("button", name="Copy action").click()
     expect(page.locator("#agent-copy")).to_have_text("Copied")
     actions = tmp_path / "actions.json"
-    actions.write_text(f"[{page.evaluate('navigator.clipboard.readText()')}]")
+    actions.write_text(page.evaluate("navigator.clipboard.readText()"))
     done = run_cli("exec", actions)
     assert (done.returncode, "forbidden_actions" in done.stdout) == (1, True)
     page.keyboard.press("Escape")

@@ -38,6 +38,15 @@ def test_it_prints_a_line_for_each_action(execute, actions, status):
     assert execute(actions) == execute({"auto_control": actions}) == (status, answers, "")
 
 
+@pytest.mark.parametrize(
+    ("lone", "status"),
+    [(PASSES, 0), (FAILS, 1), (INVALID, 2), ([FAILS[0], list(FAILS[1].values())], 1)],
+)
+def test_a_lone_action_runs_as_a_list_of_one(execute, lone, status):
+    assert execute(lone) == execute({"auto_control": lone}) == execute([lone])
+    assert execute(lone)[0] == status
+
+
 def test_an_invalid_action_keeps_its_place_and_the_rest_run(execute):
     status, answers, complaint = execute([INVALID, PASSES])
     assert (status, [answer["passed"] for answer in answers]) == (2, [False, True])
@@ -55,8 +64,10 @@ def test_an_invalid_action_keeps_its_place_and_the_rest_run(execute):
         ([PASSES, ["AC_screen_size"]], 'not "AC_screen_size"'),
         ([PASSES, [PASSES[0]]], "action 2: the arguments must be 'trajectory' and 'rubric'"),
         ([[PASSES[0], PASSES[1] | {"allow_files": True}]], '"allow_files"'),
-        (PASSES, "action 1: expected [command, {arguments}]"),
-        ([], "expected a list of [command, {arguments}] pairs"),
+        (["AC_click_mouse", {}], "action 1: only AC_evaluate_trajectory can run here"),
+        (PASSES + FAILS, "action 1: expected [command, {arguments}]"),
+        ([PASSES, *FAILS], "action 2: expected [command, {arguments}]"),
+        ([], "expected [command, {arguments}] or a list of such pairs"),
         ({"actions": [PASSES]}, "bare or under 'auto_control'"),
     ],
 )

@@ -17,8 +17,9 @@ def command(path: str) -> None:
     """Run the evaluations in an AutoControl action file.
 
     Prints one line of JSON for each AC_evaluate_trajectory: {passed, score, steps, checks}, or
-    {passed, error} if its trajectory or rubric is invalid. A file with any other command is
-    refused before anything runs. ACTIONS.json may be - for standard input.
+    {passed, error} if its trajectory or rubric is invalid. The file holds one action or a list
+    of them. A file with any other command is refused before anything runs. ACTIONS.json may be -
+    for standard input.
 
     \b
     Example:

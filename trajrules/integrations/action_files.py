@@ -26,8 +26,10 @@ def read_actions(path: str) -> list[Action]:
     content = read_json_file(path)
     listed = content.get("auto_control") if type(content) is dict else content
     if type(listed) is not list or not listed:
-        shape = "a list of [command, {arguments}] pairs, bare or under 'auto_control'"
+        shape = "[command, {arguments}] or a list of such pairs, bare or under 'auto_control'"
         raise InputError(f"expected {shape}, found {quote(content, 60)}", path)
+    if type(listed[0]) is str:  # a lone action, as the builder copies it
+        listed = [listed]
     actions, refusals = [], []
     for number, item in enumerate(listed, 1):
         source = f"{path}: action {number}"
