@@ -35,7 +35,7 @@ class ErrorRule:
             out.line(f"{failing}.append({step})")
         self._failing_steps = out.finish(failing)
 
-    def mark(self, view: RunView) -> Outcome | None:
+    def mark(self, view: RunView, marked: list[int] | None = None) -> Outcome | None:
         """Give the view copies of the steps that count as failed, or return why it cannot."""
         slots = self.frame.blank_slots()
         try:
@@ -48,6 +48,8 @@ class ErrorRule:
                 step = steps[position]
                 steps[position] = step.with_error(step.text or "error_when holds for this step")
             view.replace_steps(steps)
+            if marked is not None:
+                marked += failing
         return None
 
 
@@ -85,12 +87,13 @@ class Program:
         if self.error_rule:
             self.findings += self.error_rule.frame.findings
 
-    def outcomes(self, run: Trajectory) -> list[Outcome]:
+    def outcomes(self, run: Trajectory, marked: list[int] | None = None) -> list[Outcome]:
+        """`marked` gains the indices of the steps that `error_when` counts as failed."""
         try:
             view = RunView(run, run.steps)
         except (AttributeError, TypeError):
             raise InputError("a Trajectory's steps must be a list of Step objects") from None
-        if self.error_rule is not None and (failure := self.error_rule.mark(view)):
+        if self.error_rule is not None and (failure := self.error_rule.mark(view, marked)):
             return [failure] * self._size
         outcomes: list[Outcome] = self._judge(view, self._blank_slots.copy())
         return outcomes

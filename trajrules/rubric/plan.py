@@ -93,11 +93,14 @@ class Plan:
             marked.steps = [seen if step.ok else step for step, seen in pairs]
         return marked
 
-    def _merged(self, run: Trajectory) -> list[Outcome]:
+    def _merged(self, run: Trajectory, marked: list[int] | None = None) -> list[Outcome]:
         placed: dict[int, Outcome] = {}
         for program, positions, borrows in self._programs:
             seen = self._marked(run) if borrows else run
-            ends = [seen] * len(positions) if isinstance(seen, Outcome) else program.outcomes(seen)
+            if isinstance(seen, Outcome):
+                ends = [seen] * len(positions)
+            else:
+                ends = program.outcomes(seen, marked)
             placed.update(zip(positions, ends, strict=True))
         return [placed[position] for position in range(len(placed))]
 

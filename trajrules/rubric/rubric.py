@@ -121,9 +121,14 @@ class Rubric:
         run = trajectory if isinstance(trajectory, Trajectory) else read_run(trajectory)
         plan = self.compile()
         gaps = tuple(run.gaps) if run.gaps and not self.allow_gaps else ()
+        marked: list[int] = []
+        outcomes = plan.outcomes(run, marked)
         score = Score.from_outcomes(
-            plan.terms, plan.outcomes(run), run.scenario, run.model, run.trial, run.source, gaps
+            plan.terms, outcomes, run.scenario, run.model, run.trial, run.source, gaps
         )
+        score.run_hash = run.hash
+        if marked:
+            score.error_when_steps = tuple(sorted(set(marked)))
         if plan.python_checks:
             plan.add_python_results(score.results, run)
         return score

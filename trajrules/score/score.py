@@ -69,6 +69,8 @@ class Score:
     metadata: dict[str, Any] = field(default_factory=dict)
     pass_threshold: float | None = None
     gaps: Sequence[str] = ()
+    run_hash: str | None = None
+    error_when_steps: Sequence[int] = ()
 
     def __init__(
         self,
@@ -83,6 +85,8 @@ class Score:
         metadata: dict[str, Any] | None = None,
         pass_threshold: float | None = None,
         gaps: Sequence[str] = (),
+        run_hash: str | None = None,
+        error_when_steps: Sequence[int] = (),
     ) -> None:
         self.scenario = scenario
         self.model = model
@@ -96,6 +100,8 @@ class Score:
         self.metadata = {} if metadata is None else metadata
         self.pass_threshold = pass_threshold
         self.gaps = tuple(gaps)
+        self.run_hash = run_hash
+        self.error_when_steps = tuple(error_when_steps)
 
     @classmethod
     def from_outcomes(
@@ -224,6 +230,10 @@ class Score:
             record["pass_threshold"] = self.pass_threshold
         if self.gaps:
             record["gaps"] = list(self.gaps)
+        if self.run_hash:
+            record["run_hash"] = self.run_hash
+        if self.error_when_steps:
+            record["error_when_steps"] = list(self.error_when_steps)
         return record
 
     @classmethod
@@ -240,6 +250,8 @@ class Score:
             metadata=dict(record.get("metadata") or {}),
             pass_threshold=record.get("pass_threshold"),
             gaps=record.get("gaps", ()),
+            run_hash=record.get("run_hash"),
+            error_when_steps=record.get("error_when_steps", ()),
         )
 
     def to_markdown(self) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from trajrules import jsontext
 from trajrules.diagnostics import InputError
 from trajrules.encoding import NotText, to_text
+from trajrules.trajectory.hashing import content_hash
 from trajrules.trajectory.run import Trajectory
 from trajrules.values import Json, exact
 
@@ -63,5 +64,5 @@ def _read(line: str, source: str) -> Trajectory:
         is_native = type(record) is dict and "steps" in record
         hint = "" if is_native else "; load_runs reads other formats"
         raise InputError(error.cause + hint, source) from None
-    run.source = source
+    run.source, run.hash = source, content_hash(run)
     return run

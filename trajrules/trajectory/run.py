@@ -34,7 +34,10 @@ _TEXT_FIELDS = frozenset({"scenario", "model", "final_answer"})
 
 @dataclass
 class Trajectory:
-    """What an agent did. `source` names the file and record that it was read from."""
+    """What an agent did.
+
+    `source` names the file and record that it was read from, and `hash` identifies what they held.
+    """
 
     scenario: str = "unknown"
     model: str = "unknown"
@@ -50,6 +53,7 @@ class Trajectory:
     tools: list[dict[str, Any]] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     source: str | None = field(default=None, compare=False)
+    hash: str | None = field(default=None, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.steps)

@@ -13,7 +13,7 @@ from trajrules.resources import data_path
 from trajrules.score import Cause, CheckResult, Score
 
 RESULTS = [
-    result("a"),
+    result("a", run_hash="0123abcd9", error_when_steps=[2]),
     result("b", "fail", trial=2, pass_threshold=0.5),
     result("c", "error", gaps=["a log"], source="runs.jsonl:3"),
     Score("d", "m", [CheckResult("c", "output", None, 0)]).to_dict(),

@@ -69,6 +69,8 @@ class _Result(msgspec.Struct):
     metadata: dict[str, Any] = {}
     pass_threshold: _Share | None = None
     gaps: list[str] = []
+    run_hash: str | None = None
+    error_when_steps: list[_Count] = []
 
 
 RESULT_FIELDS = _Result.__struct_fields__

@@ -15,6 +15,7 @@ from trajrules.readers.io import files
 from trajrules.readers.io.folder import NO_FOLDER, LogFolder
 from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory
+from trajrules.trajectory.hashing import content_hash
 
 SHARD_BYTES = 8 * limits.MIB
 
@@ -81,6 +82,7 @@ def _finisher(options: ReadOptions) -> Callable[[Outcome], Outcome]:
 
     def finish(run: Outcome) -> Outcome:
         if isinstance(run, Trajectory):
+            run.hash = content_hash(run)
             if options.scenario is not None and run.scenario == "unknown":
                 run.scenario = options.scenario
             if options.model is not None and run.model == "unknown":
