@@ -147,6 +147,12 @@ class RunBuilder:
 
     def delegate(self, call: Step | None, agent: Json, child: Trajectory) -> None:
         """Add a sub-agent's run after the call that started it, or else at this point."""
+        for step in child.steps:
+            step.started_by = step.started_by or call
+        self.insert_subagent(call, agent, child)
+
+    def insert_subagent(self, call: Step | None, agent: Json, child: Trajectory) -> None:
+        """Add a sub-agent's run after a call that need not have started it."""
         turn = self.turn if call is None or call.turn is None else call.turn
         name = as_text(agent or "subagent")
         self._delegations.append(Delegation(call, turn, len(self.run.steps), name, child))

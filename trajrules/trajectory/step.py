@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from msgspec import Raw
 
@@ -73,6 +73,9 @@ class Step:
     turn: int | None = None
     agent: str | None = None
     answered: bool = True
+    # The call that started this one's sub-agent, where the log says. It is no field: only the
+    # timeline reads it.
+    started_by = cast("Step | None", None)
 
     def __init__(
         self,

@@ -191,7 +191,7 @@ class _Session:
             child.steps = [step for step in child.steps if step.id not in inherited]
             start = (child.steps[0].started_at or 0) if child.steps else 0
             earlier = [step for step in builder.run.steps if (step.started_at or 0) <= start]
-            builder.delegate(earlier[-1] if earlier else None, name, child)
+            builder.insert_subagent(earlier[-1] if earlier else None, name, child)
 
     def _read_file(self, path: str) -> Trajectory:
         with self._folder.follow(path) as values:

@@ -46,6 +46,7 @@ class _Trace:
         self._request_of = repeats.requests_of(spans, self._calls, self._outputs)
         self._heard: Counter[tuple[str, str]] = Counter()
         self._unrun: list[Step] = []
+        self._step_of: dict[Span, Step] = {}
         self._resultless: dict[Json, Step] = {}  # by id
         self._closing: dict[Span, str] = {}  # what an agent said after its last call
         self._latest: dict[str | None, tuple[Span, int | None]] = {}
@@ -64,6 +65,9 @@ class _Trace:
                 inside = agent != self._nearest_agent(above)
                 return agent if inside and agent else as_text(self._calls[above].tool)
         return None if agent == self._top_agent or self._top_agent is None else agent
+
+    def _call_above(self, span: Span) -> Step | None:
+        return next((self._step_of[it] for it in span.ancestors() if it in self._step_of), None)
 
     def _is_delegated(self, span: Span) -> bool:
         """Whether its text went to a calling agent. After a handoff, it goes to the user."""
@@ -128,6 +132,7 @@ class _Trace:
                         request.tool, request.arguments, request.id, seconds(span.end)
                     )
                     builder.credit([step], owner)
+                    step.started_by = self._call_above(span)
                     self._unrun.append(step)
                 elif is_one_reply:
                     request.turn = builder.open_turn()
@@ -194,6 +199,7 @@ class _Trace:
         step.started_at = seconds(span.start)
         step.turn = step.turn if turn is None else turn
         builder.credit([step], owner)
+        step.started_by, self._step_of[span] = self._call_above(span), step
         result, error = dialects.outcome_of(span)
         builder.settle(step, result, error=error, at=seconds(span.end))
         if result is None and step.id is not None:
