@@ -12,6 +12,7 @@ from jmespath.functions import Functions
 from msgspec import Struct
 
 from trajrules import jsontext
+from trajrules.query import shell_functions, value_functions
 from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.kinds import Kind
 from trajrules.query.patterns import Pattern, compile_pattern
@@ -99,6 +100,11 @@ STRING_LIST = Parameter("a list of strings", _LISTS, _items_of(_STRINGS))
 SORTABLE = Parameter("only numbers or only strings, in a list", _LISTS, _sortable)
 PATTERN = Parameter("a pattern", _STRINGS, compile_pattern)
 STAGES = Parameter("a list of stages", _LISTS, read_stages)
+GLOBS = Parameter("a pattern or a list of them", SEQUENCE.types, value_functions.read_globs)
+COMMAND = Parameter("shell text or a list of words", SEQUENCE.types, shell_functions.read_argv)
+COMMAND_PATTERNS = Parameter(
+    "a command pattern or a list of them", SEQUENCE.types, shell_functions.read_command_patterns
+)
 # The function gets the view, then the steps' positions.
 STEPS = Parameter("a list of steps", frozenset())
 # The function gets the expression's value for each item of its list.
@@ -138,10 +144,6 @@ def _to_number(value: Json) -> Json:
     if type(value) is str:
         return jsontext.decode(value) if _JSON_NUMBER.fullmatch(value) else None
     return value if is_number(value) else None
-
-
-def _get(container: Json, key: Json) -> Json:
-    return container.get(key) if type(container) is dict and type(key) is str else None
 
 
 def _distinct(items: list[Json]) -> list[Json]:
@@ -226,7 +228,7 @@ FUNCTIONS: dict[str, Function] = {
         (STRING, PATTERN), lambda text, pattern: Pattern.find_all(pattern, text), Kind.LIST
     ),
     "parse_json": Function((STRING,), _guarded("parse_json", jsontext.decode)),
-    "get": Function((ANY, ANY), _get),
+    "get": Function((ANY, ANY), value_functions.get),
     "distinct": Function((LIST,), _distinct, Kind.LIST),
     "add": _arithmetic("add", operator.add),
     "sub": _arithmetic("sub", operator.sub),
@@ -237,4 +239,22 @@ FUNCTIONS: dict[str, Function] = {
     ),
     "repeated_calls": Function((STEPS, NUMBER), repeated_calls, Kind.STEPS),
     "stages_reached": Function((STEPS, STAGES), stages_reached, Kind.NUMBER),
+    "to_time": Function((STRING,), value_functions.to_time, Kind.NUMBER),
+    "numbers": Function((STRING,), value_functions.numbers, Kind.LIST),
+    "glob": Function((STRING, GLOBS), lambda text, fits: bool(fits(text)), Kind.BOOLEAN),
+    "regex_replace": Function(
+        (STRING, PATTERN, STRING), lambda text, pattern, new: pattern.replace(text, new), Kind.TEXT
+    ),
+    "normalize_path": Function((STRING, STRING), value_functions.normalize_path, Kind.TEXT),
+    "leaves": Function((ANY,), value_functions.leaves, Kind.LIST),
+    "zip": Function((LIST, LIST), lambda a, b: list(map(list, zip(a, b, strict=False))), Kind.LIST),
+    "items": Function((OBJECT,), lambda fields: list(map(list, fields.items())), Kind.LIST),
+    "round": Function((NUMBER, NUMBER), _guarded("round", value_functions.rounded), Kind.NUMBER),
+    "commands": Function((COMMAND,), shell_functions.commands, Kind.LIST),
+    "runs_command": Function(
+        (COMMAND, COMMAND_PATTERNS), shell_functions.runs_command, Kind.BOOLEAN
+    ),
+    "banned_commands": Function(
+        (COMMAND, COMMAND_PATTERNS), shell_functions.banned_commands, Kind.LIST
+    ),
 }

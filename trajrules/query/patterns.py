@@ -134,6 +134,12 @@ class Pattern:
         except (TimeoutError, MemoryError):
             raise self._timeout() from None
 
+    def replace(self, text: str, new: str) -> str:
+        try:
+            return self._compiled.sub(lambda _: new, text, timeout=limits.PATTERN_SECONDS)
+        except (TimeoutError, MemoryError):
+            raise self._timeout() from None
+
     def _timeout(self) -> PatternTimeout:
         return PatternTimeout(
             f"the pattern {jsontext.quote(self.text)} ran out of time "
