@@ -18,6 +18,7 @@ SHELL_GROWTH = 64
 
 RUN_BYTES = 64 * MIB
 RUN_DEPTH = 200
+LITERAL_TOKENS = 200_000  # in one result that is written in Python's syntax
 
 BUILDER_REQUEST_BYTES = 4 * RUBRIC_BYTES  # the largest rubric, with the escapes that JSON adds
 BUILDER_RUNS = 2000

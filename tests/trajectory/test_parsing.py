@@ -113,3 +113,11 @@ def test_a_file_that_trajeval_wrote(tmp_path):
     trajeval.save_jsonl([theirs], tmp_path / "runs.jsonl")
     (run,) = load_runs(tmp_path / "runs.jsonl")
     assert run.to_dict() == theirs.to_dict()
+
+
+def test_final_answer_is_what_queries_see():
+    run = Trajectory(messages=[{"role": "assistant", "text": "Done"}])
+    assert run.final_answer == run.to_record()["final_answer"] == "Done"
+    run.final_answer = ""
+    assert run.final_answer == run.to_record()["final_answer"] == ""
+    assert Trajectory().final_answer is None

@@ -35,11 +35,16 @@ _UNDECODED: Any = Ellipsis  # a sentinel that survives pickling and copying
 
 
 def decode_result(text: str) -> Json:
-    """A transcript's result text: decoded if it is a JSON object or array, else as it is."""
+    """A transcript's result text: decoded if it is an object or a list, in JSON or Python."""
     if text.lstrip()[:1] not in ("{", "["):
         return text
     try:
         return jsontext.decode(text)
+    except ValueError:
+        from trajrules.trajectory.literals import decode_literal
+
+    try:
+        return decode_literal(text)
     except ValueError:
         return text
 
