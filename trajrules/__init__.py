@@ -26,7 +26,13 @@ if TYPE_CHECKING:
         ToolOrder,
         ToolUsed,
     )
-    from trajrules.diagnostics import InputError, RubricError, ScoreTruthWarning, TrajrulesError
+    from trajrules.diagnostics import (
+        InputError,
+        InputWarning,
+        RubricError,
+        ScoreTruthWarning,
+        TrajrulesError,
+    )
     from trajrules.integrations.autocontrol import evaluate_trajectory
     from trajrules.integrations.rewards import reward_function
     from trajrules.integrations.testing import assert_passes
@@ -50,6 +56,7 @@ __all__ = [
     "FinalAnswerMatches",
     "FirstTool",
     "InputError",
+    "InputWarning",
     "Leaderboard",
     "NoErrors",
     "NoRepeatedCalls",
@@ -107,7 +114,13 @@ _HOMES = {
         "ToolOrder",
         "ToolUsed",
     ),
-    "diagnostics": ("InputError", "RubricError", "ScoreTruthWarning", "TrajrulesError"),
+    "diagnostics": (
+        "InputError",
+        "InputWarning",
+        "RubricError",
+        "ScoreTruthWarning",
+        "TrajrulesError",
+    ),
     "integrations.autocontrol": ("evaluate_trajectory",),
     "integrations.rewards": ("reward_function",),
     "integrations.testing": ("assert_passes",),

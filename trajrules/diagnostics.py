@@ -39,6 +39,10 @@ class MissingExtraError(TrajrulesError):
         )
 
 
+class InputWarning(UserWarning):
+    """Runs were read, but perhaps not as meant: a file was skipped, or an option found nothing."""
+
+
 class ScoreTruthWarning(UserWarning):
     """The score of a run that did not pass was tested for truth, and a `Score` is always true."""
 

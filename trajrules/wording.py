@@ -1,6 +1,6 @@
 """Counts, rates and lists as messages and reports spell them."""
 
-_MOST_NAMED = 10
+MOST_NAMED = 10
 
 
 def counted(number: int, noun: str) -> str:
@@ -12,7 +12,7 @@ def format_rate(rate: float) -> str:
     return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
 
 
-def some_of(names: list[str]) -> str:
-    """The first few names, and how many more there are."""
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+def some_of(names: list[str], count: int | None = None) -> str:
+    """The first few names, and how many more there are, of `count` in all if that is given."""
+    more = (count or len(names)) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

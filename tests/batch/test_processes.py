@@ -143,3 +143,16 @@ def test_a_stopped_run_leaves_the_old_output_file_and_no_draft(folder, tmp_path)
     assert process.wait(60) == 143
     finish(process)
     assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [("results.jsonl", "old")]
+
+
+def test_a_worker_that_dies_in_the_middle_of_a_reply_causes_no_hang(folder):
+    half_a_reply = """
+import os
+from multiprocessing.connection import Connection
+def send(self, reply):
+    os.write(self.fileno(), (1000).to_bytes(4, "big") + b"half")
+    os._exit(9)
+Connection.send = send
+"""
+    status, output = merged(folder, "--jobs", 2, before=starting_by("fork") + half_a_reply)
+    assert (status, b"a worker process ended with status 9" in output) == (2, True)

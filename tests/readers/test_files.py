@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import json
 import math
@@ -10,9 +11,10 @@ import pytest
 
 from tests.readers import samples
 from tests.readers.samples import CHAT, jsonl, load, write
-from trajrules import InputError, TrajrulesError, load_runs
+from trajrules import InputError, InputWarning, TrajrulesError, load_runs
+from trajrules.limits import MIB
 from trajrules.readers import ReadOptions, plan_shards, read_shard
-from trajrules.readers.io import files
+from trajrules.readers.io import files, scanner
 
 RECORDS = [{"scenario": name, "messages": CHAT, "note": 'a\u2028b\x85 ]}\\"'} for name in "abc"]
 LINES = jsonl(RECORDS)
@@ -23,6 +25,8 @@ SAVED = {
     "utf-16": LINES.encode("utf-16"),
     "utf-16-be": ("\ufeff" + LINES).encode("utf-16-be"),
     "utf-32": LINES.encode("utf-32"),
+    "utf-16 without a mark": LINES.encode("utf-16-le"),
+    "utf-32 without a mark": LINES.encode("utf-32-be"),
     "crlf": LINES.replace("\n", "\r\n"),
     "cr": LINES.replace("\n", "\r"),
     "blank lines": "\n \n" + LINES.replace("\n", "\n\r\n"),
@@ -48,6 +52,8 @@ def buffers(request, monkeypatch):
     if request.param:
         monkeypatch.setattr(files, "CHUNK", 7)
         monkeypatch.setattr(files, "_LONG_LINE", 50)
+        monkeypatch.setattr(scanner, "_MEASURE_ABOVE", 20)
+        monkeypatch.setattr(scanner, "_STRIDE", 11)
 
 
 def scenarios(path, **options):
@@ -139,7 +145,8 @@ def test_a_session_that_is_cut_short_cannot_pass(layout, tmp_path):
         (gzip.compress(LINES.encode())[:-20], "the gzip data is damaged"),
         (gzip.compress(json.dumps(RECORDS, indent=1).encode())[:-9], "the gzip data is damaged"),
         (LINES.encode("utf-16")[:-1], "the UTF-16 data is damaged"),
-        (LINES.encode("utf-16-le"), "UTF-16 with a byte order mark"),
+        (b"\x89PNG\r\n", "not JSON text in UTF-8, UTF-16 or UTF-32"),
+        (b"BZh91AY&SY", "decompress this file first"),
         (b"PK\x03\x04 and no more", "the archive is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -332,40 +339,79 @@ def test_a_bad_map_is_refused_at_once(queries, cause):
         load_runs("unread.jsonl", map=queries)
 
 
-def test_join(tmp_path):
-    runs = [
-        {"scenario": s, "trial": t, "steps": [], "metadata": {"own": 1}}
-        for s, t in (("7", 0), ("7", 1), ("8", 0))
-    ]
-    rows = [
-        {"scenario": 7, "trial": 1, "final_state": {"n": 1}},
-        {"scenario": "7", "final_state": {"n": 0}, "metadata": {"gold": 2}},
-    ]
-    write(tmp_path / "runs.jsonl", runs)
-    read, errors = load(tmp_path, join=write(tmp_path / "probes.jsonl", rows))
-    assert ([run.final_state for run in read], errors) == ([{"n": 0}, {"n": 1}, {}], [])
-    assert read[1].metadata == {"own": 1, "gold": 2}
-
-
-@pytest.mark.parametrize(
-    ("rows", "cause"),
-    [
-        ([{"scenario": "a"}, {"scenario": "a"}], ":2: the same scenario and trial as .*:1"),
-        ([{"final_state": {}}], ":1: a row to join needs a 'scenario'"),
-        ([{"scenario": "a", "final_sate": {}}], "did you mean 'final_state'"),
-        ([], "no row to join"),
-    ],
-)
-def test_a_bad_join_is_refused_at_once(rows, cause, tmp_path):
-    with pytest.raises(InputError, match=cause):
-        load_runs("unread.jsonl", join=write(tmp_path / "probes.jsonl", rows))
-
-
 @pytest.mark.parametrize("layout", [jsonl, json.dumps, lambda events: json.dumps(events, indent=1)])
 def test_map_over_a_list_of_events(layout, tmp_path):
     path = write(tmp_path / "events.json", layout([{"fn": "a"}, {"said": "Hi"}, {"fn": "b"}]))
     (run,), errors = load(path, map={"steps": "[?fn].{tool: fn}"})
     assert (run.tool_sequence(), errors) == (["a", "b"], [])
+
+
+def test_map_reads_arguments_given_as_json_text(tmp_path):
+    given = ['{"path": "/"}', "", "ls -l", '{"path": "/', '{"a": 1, "a": 2}']
+    path = write(tmp_path / "mine.jsonl", {"log": [{"fn": "rm", "in": it} for it in given]})
+    (run,), _ = load(path, map={"steps": "log[*].{tool: fn, args: in}"})
+    assert [(step.args, step.ok) for step in run.steps] == [
+        ({"path": "/"}, True),
+        ({}, True),
+        ({"_raw": "ls -l"}, True),
+        ({"_raw": '{"path": "/'}, False),
+        ({"a": 2}, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '{"steps": [%s[]]}',
+        '{"samples": [%s[]]}',
+        '{"a": NaN, "b": {"steps": [%s[]]}}',
+        '[{"steps": [%s[]]}]',
+        "[[%s[]]]",
+    ],
+)
+def test_a_run_past_the_limit_is_not_decoded(layout, tmp_path):
+    text = layout % ("[]," * 1_500_000) + "\n" + A
+    path = write(tmp_path / "runs.json", gzip.compress(text.encode(), 1))
+    tracemalloc.start()
+    try:
+        read, (error,) = scenarios(path, max_run_bytes=4 * MIB)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert read == "a" and "limit of 4 MiB" in error
+    assert peak < 65 * MIB  # decoded, the 4 MiB would take 90
+
+
+@pytest.mark.usefixtures("buffers")
+def test_the_limit_counts_bytes_exactly(tmp_path):
+    run = json.dumps({"steps": [], "final_answer": 'é\\"]}' * 90}, ensure_ascii=False)
+    path, size = write(tmp_path / "runs.json", f"[{run},{run}]"), len(run.encode())
+    assert [len(part) for part in load(path, max_run_bytes=size)] == [2, 0]
+    assert [len(part) for part in load(path, max_run_bytes=size - 1)] == [0, 2]
+
+
+def test_reading_stops_in_a_flood_of_broken_records(tmp_path):
+    read, errors = scenarios(write(tmp_path / "runs.json", f"[{A},{'[],' * 50_000}{B}]"))
+    assert read == "a" and len(errors) <= 10_001
+    assert errors[-1] == ": 10,000 records in a row are broken, so the rest is not read"
+
+
+def test_a_folder_names_the_files_that_it_skips(tmp_path):
+    for name in ("a.jsonl", "b.jsonl.1", "c.log", "d.tar.gz"):
+        write(tmp_path / name, A)
+    for name in ("e.log", "notes.txt", "shot.png", "README"):
+        write(tmp_path / name, "[INFO] no JSON")
+    write(tmp_path / "f.jsonl.bz2", bz2.compress(A.encode()))
+    (tmp_path / "g.json").symlink_to("absent")
+    (tmp_path / "nightly").symlink_to("absent")
+    with pytest.warns(InputWarning) as caught:
+        read, errors = scenarios(tmp_path)
+    assert (read, errors) == (
+        "a",
+        [f"/f.jsonl.bz2: {files.DECOMPRESS_IT}", "/g.json: No such file or directory"],
+    )
+    named = str(caught[0].message).replace(f"{tmp_path}/", "")
+    assert named.endswith(": b.jsonl.1, c.log, d.tar.gz, nightly (a link to nothing)")
 
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from trajrules import limits
 from trajrules.batch.job import Job
-from trajrules.batch.keeping import keys_to_keep
+from trajrules.batch.kept_metadata import keys_to_keep
 from trajrules.batch.stream import Grading
 from trajrules.diagnostics import InputError
 from trajrules.readers import PathLike, ReadOptions
+from trajrules.readers.input_warnings import warn_of_input
+from trajrules.readers.options import several
 from trajrules.readers.sdk_objects import as_json
 from trajrules.rubric import Rubric, RubricSet, load_rubric
 from trajrules.rubric.loading import RubricSource
@@ -35,7 +36,8 @@ def grade_files(
     on_error: Callable[[InputError], object] | None = None,
     format: str | None = None,
     map: Mapping[str, str] | None = None,
-    join: PathLike | None = None,
+    join: PathLike | Iterable[PathLike] | None = None,
+    join_key: str | Iterable[str] | None = None,
     scenario: str | None = None,
     model: str | None = None,
     final_state: Json = None,
@@ -58,7 +60,8 @@ def grade_files(
     reading = ReadOptions(
         format=format,
         map=tuple((map or {}).items()),
-        join=None if join is None else os.fspath(join),
+        join=several(join),
+        join_keys=several(join_key),
         scenario=scenario,
         model=model,
         final_state=as_json(final_state),
@@ -66,10 +69,9 @@ def grade_files(
         skip=tuple(rubric_paths(rubric.rubrics if isinstance(rubric, RubricSet) else [rubric])),
     )
     job = Job(rubric, reading, _score_alone, keys_to_keep(keep))
-    several = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     if jobs is None and executor is None:
         jobs = 1  # a library does not start processes unasked
-    return _scores(Grading(job, several, jobs, executor), on_error or _raise)
+    return _scores(Grading(job, several(paths), jobs, executor, warn_of_input), on_error or _raise)
 
 
 def rubric_paths(rubrics: Iterable[Rubric]) -> list[str]:
@@ -98,8 +100,8 @@ def _scores(
     if outcome is None:
         on_error(InputError("the input holds no runs"))
         return
-    fault, notices = grading.unused_options()
+    fault, notices = grading.final_warnings()
     for notice in notices:
-        warnings.warn(notice, stacklevel=2)
+        warn_of_input(notice)
     if fault:
         on_error(fault)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from trajrules.batch.keeping import kept
+from trajrules.batch.kept_metadata import kept
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.readers import ReadOptions
 from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.input_warnings import Seen
 from trajrules.rubric import Rubric, RubricSet
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
@@ -33,15 +34,11 @@ class Job(Generic[T]):
     id: bytes = field(default_factory=lambda: os.urandom(16), init=False, repr=False)
 
     def grade(
-        self, runs: Iterable[Outcome], reading: ReadOptions, found: set[Hashable]
+        self, runs: Iterable[Outcome], reading: ReadOptions, seen: Seen
     ) -> Iterator[T | InputError]:
-        """One result or error for each run. `found` gains the kept keys and `Uptake`'s marks."""
-        if reading.join or reading.map:
-            from trajrules.readers.unused_options import Uptake
-
-            runs = Uptake(reading, found).watching(runs)
+        """One result or error for each run. `seen` takes note of them."""
         grade, shape, keep = self.rubric.grade, self.shape, self.keep
-        for run in runs:
+        for run in seen.watching(runs, reading):
             if isinstance(run, InputError):
                 yield run
                 continue
@@ -51,5 +48,5 @@ class Job(Generic[T]):
                 yield InputError(error.cause, error.source or run.source)
                 continue
             if keep:
-                score.metadata = kept(run.metadata, keep, found)
+                score.metadata = kept(run.metadata, keep, seen.kept_keys)
             yield shape(score, run)

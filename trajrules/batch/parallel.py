@@ -1,59 +1,50 @@
-"""Keeps workers supplied with tasks, and hands on their outcomes in input order."""
+"""Keeps workers supplied with tasks, and hands on their replies in input order."""
 
 from __future__ import annotations
 
-import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from trajrules import __version__
-from trajrules.batch.job import Job, T, WorkerError
+from trajrules.batch.job import Job, WorkerError
 from trajrules.batch.tasks import Batcher, Origin, Task, split
 from trajrules.batch.worker import Reply, do_sent_task
-from trajrules.diagnostics import InputError, TrajrulesError
+from trajrules.diagnostics import TrajrulesError
 from trajrules.jsontext import shorten
-
-if TYPE_CHECKING:
-    from trajrules.batch.stream import Grading
+from trajrules.readers import Shard
 
 _Submit = Callable[[Task], Future[Reply]]
 
 
-def in_parallel(
-    grading: Grading[T], workers: int, executor: Executor | None
-) -> Generator[T | InputError, None, None]:
+def replies(
+    job: Job[Any], files: list[Shard], workers: int, executor: Executor | None
+) -> Generator[tuple[Task, Reply | None], None, None]:
+    """Each task with its reply, or with None if it is the caller's to grade."""
     batcher = Batcher()
-    tasks = batcher.tasks(split(grading.files, grading.job.reading))
+    tasks = batcher.tasks(split(files, job.reading))
     with ExitStack() as stack:
         if executor is not None:
-            submit = _sender(executor, grading.job)
+            submit = _sender(executor, job)
         else:
             first = list(islice(tasks, 2))
             if len(first) == 1:  # nothing to share out
-                yield from grading.grade_here(first[0].shards)
+                yield first[0], None
                 return
             from trajrules.batch.pool import Pool
 
-            pool = Pool(grading.job, workers)
+            pool = Pool(job, workers)
             stack.callback(pool.close)
             tasks, submit = chain(first, tasks), pool.submit
         window = _Window(tasks, submit, 2 * workers + 1)
         stack.callback(window.cancel)
         for task, reply in window:
-            if reply is None:
-                yield from grading.grade_here(task.shards)
-                continue
-            finished, rest = task.shards[: reply.finished], task.shards[reply.finished :]
-            batcher.learn(finished, reply.seconds, reply.size)
-            grading.found |= reply.found
-            yield from map(pickle.loads, reply.outcomes)
-            reply.outcomes.clear()
-            grading.bytes_done += sum(shard.size for shard in finished)
-            yield from grading.grade_here(rest, skip=reply.begun)
+            if reply is not None:
+                batcher.learn(task.shards[: reply.finished], reply.seconds, reply.size)
+            yield task, reply
 
 
 def _sender(executor: Executor, job: Job[Any]) -> _Submit:
@@ -73,7 +64,6 @@ class _Window:
         self._pending: deque[tuple[Task, Future[Reply] | None]] = deque()
 
     def __iter__(self) -> Iterator[tuple[Task, Reply | None]]:
-        """Each task with its reply, or with None if it is the caller's to grade."""
         while True:
             for task in islice(self._tasks, self._size - len(self._pending)):
                 self._pending.append((task, None if task.local else self._start(task)))

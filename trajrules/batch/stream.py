@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Hashable, Iterable
+import pickle
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from itertools import islice
 from typing import TYPE_CHECKING, Generic
 
-from trajrules.batch import tasks
 from trajrules.batch.job import Job, T
+from trajrules.batch.tasks import most_tasks, split, weight
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.limits import MIB
 from trajrules.readers import Shard, plan_shards, read_shard
+from trajrules.readers.input_warnings import Seen
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,23 +38,24 @@ class Grading(Generic[T]):
         paths: Iterable[str | os.PathLike[str]],
         jobs: int | None = None,
         executor: Executor | None = None,
+        warn: Callable[[str], object] | None = None,
     ) -> None:
         if jobs is not None and jobs < 1:
             raise TrajrulesError(f"jobs must be 1 or more, not {jobs}")
         self.job = job
-        self.files = list(plan_shards(paths, job.reading, None))
+        self.files = list(plan_shards(paths, job.reading, None, warn))
         self.bytes_in_all = sum(file.size for file in self.files)
         self.bytes_done = 0
-        self.found: set[Hashable] = set()
+        self._seen = Seen()
         self._executor = executor
         self.workers = self._workers(jobs)
 
     def _workers(self, jobs: int | None) -> int:
         if self._executor is not None:
             return jobs or usable_cores()
-        work = tasks.weight(self.files)
+        work = weight(self.files)
         if jobs is not None:
-            return min(jobs, 1 + work // tasks.SHARD_BYTES)
+            return min(jobs, most_tasks(work))
         return max(1, min(usable_cores(), _MOST_AUTOMATIC_JOBS, work // _WORTH_A_PROCESS))
 
     def outcomes(self, *, measured: bool = False) -> Generator[T | InputError, None, None]:
@@ -60,33 +64,41 @@ class Grading(Generic[T]):
         `measured` makes `bytes_done` move within a file in one process too, at a small cost.
         """
         if self._executor is not None or self.workers > 1:
-            from trajrules.batch.parallel import in_parallel
-
-            return in_parallel(self, self.workers, self._executor)
+            return self._grade_in_parallel()
         if not measured:
-            return self.grade_here(self.files)
-        return self.grade_here(tasks.split(self.files, self.job.reading))
+            return self._grade_here(self.files)
+        return self._grade_here(split(self.files, self.job.reading))
 
-    def grade_here(
+    def _grade_in_parallel(self) -> Generator[T | InputError, None, None]:
+        from trajrules.batch.parallel import replies
+
+        with closing(replies(self.job, self.files, self.workers, self._executor)) as answered:
+            for task, reply in answered:
+                if reply is None:
+                    yield from self._grade_here(task.shards)
+                    continue
+                self._seen.add(reply.seen)
+                yield from map(pickle.loads, reply.outcomes)
+                reply.outcomes.clear()
+                self.bytes_done += sum(shard.size for shard in task.shards[: reply.finished])
+                yield from self._grade_here(task.shards[reply.finished :], skip=reply.begun)
+
+    def _grade_here(
         self, shards: Iterable[Shard], skip: int = 0
     ) -> Generator[T | InputError, None, None]:
         """Grade in this process, leaving out the first `skip` outcomes of the first shard."""
         for shard in shards:
             runs = read_shard(shard, self.job.reading)
-            yield from self.job.grade(islice(runs, skip, None), self.job.reading, self.found)
+            yield from self.job.grade(islice(runs, skip, None), self.job.reading, self._seen)
             self.bytes_done += shard.size
             skip = 0
 
-    def unused_options(self) -> tuple[InputError | None, list[str]]:
-        """Once some runs are graded: a fault, and warnings, for the options that found nothing."""
-        fault, warnings, reading = None, [], self.job.reading
-        if reading.join or reading.map:
-            from trajrules.readers.unused_options import Uptake
-
-            uptake = Uptake(reading, self.found)
-            fault, warnings = uptake.fault(), list(uptake.warnings())
+    def final_warnings(self) -> tuple[InputError | None, list[str]]:
+        """Once some runs are graded: a fault, and warnings, about them all."""
+        reading = self.job.reading
+        fault, warnings = self._seen.fault(reading), list(self._seen.warnings(reading))
         for key in self.job.keep:
-            if key not in self.found:
+            if key not in self._seen.kept_keys:
                 hint = "; leave out 'metadata.'" if key.startswith("metadata.") else ""
                 warnings.append(f"--keep {key}: no run has this metadata key{hint}")
         return fault, warnings

@@ -33,6 +33,11 @@ def weight(shards: Iterable[Shard]) -> int:
     return sum(shard.size + _COST_OF_A_FILE for shard in shards)
 
 
+def most_tasks(work: int) -> int:
+    """Into how many tasks that much work can be cut."""
+    return 1 + work // SHARD_BYTES
+
+
 def split(files: Iterable[Shard], reading: ReadOptions) -> Iterator[Shard]:
     """The same input, with each large JSONL file in byte ranges."""
     for file in files:
@@ -100,6 +105,5 @@ class Origin:
             shard.path: shard.size if shard.end is None else os.path.getsize(shard.path)
             for shard in task.shards
         }
-        if reading.join is not None:
-            sizes[reading.join] = os.path.getsize(reading.join)
+        sizes.update((path, os.path.getsize(path)) for path in reading.join)
         return cls(os.getcwd(), sizes)

@@ -6,7 +6,7 @@ import os
 import pickle
 import platform
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +18,7 @@ from trajrules.diagnostics import TrajrulesError
 from trajrules.limits import MIB
 from trajrules.readers import ReadOptions, Shard, read_shard
 from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.input_warnings import Seen
 
 REPLY_BYTES = 16 * MIB
 _JOBS_KEPT = 8
@@ -33,7 +34,7 @@ class Reply:
     """
 
     outcomes: list[bytes] = field(default_factory=list)
-    found: set[Hashable] = field(default_factory=set)
+    seen: Seen = field(default_factory=Seen)
     finished: int = 0
     begun: int = 0
     size: int = 0
@@ -52,17 +53,18 @@ def do_task(job: Job[Any], task: Task, origin: Origin | None = None) -> Reply:
 
 def _fill(reply: Reply, job: Job[Any], task: Task, origin: Origin | None) -> None:
     reading = job.reading
-    if origin and reading.join is not None:
-        reading = replace(reading, join=os.path.join(origin.folder, reading.join))
+    if origin:
+        join = tuple(os.path.join(origin.folder, path) for path in reading.join)
+        reading = replace(reading, join=join)
     for shard in task.shards:
         runs = _read_afar(shard, reading, origin) if origin else read_shard(shard, reading)
-        for outcome in job.grade(runs, reading, reply.found):
-            if reply.size > REPLY_BYTES:
-                return
+        for outcome in job.grade(runs, reading, reply.seen):
             packed = pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL)
             reply.outcomes.append(packed)
             reply.size += len(packed)
             reply.begun += 1
+            if reply.size > REPLY_BYTES:
+                return
         reply.finished += 1
         reply.begun = 0
 

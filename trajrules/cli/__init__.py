@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 import click
 
 from trajrules import __version__
-from trajrules.cli.common import EXIT_CLOSED_PIPE, EXIT_INTERRUPTED, EXIT_UNJUDGED, complain
-from trajrules.diagnostics import TrajrulesError
+from trajrules.cli.faults import faults_reported, stand_in_for_closed_streams
 
 COMMANDS = (
     "grade",
@@ -45,24 +43,20 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    # Click would answer a closed pipe or Ctrl-C with status 1, so each stage is covered.
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        stand_in_for_closed_streams()
+        with faults_reported():
+            return super().main(*arguments, **options)
+
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with faults_reported():
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
-            # Python flushes again as it exits, and would report the pipe once more.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(EXIT_CLOSED_PIPE)
-        except KeyboardInterrupt:
-            complain("interrupted")
-            sys.exit(EXIT_INTERRUPTED)
-        except TrajrulesError as error:
-            complain(str(error))
-        except OSError as error:
-            complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        sys.exit(EXIT_UNJUDGED)
+        with faults_reported():
+            return super().invoke(ctx)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import TextIO
 
 import click
 
@@ -19,7 +20,15 @@ EXIT_FOR = {"pass": EXIT_OK, "fail": EXIT_FELL_SHORT, "error": EXIT_UNJUDGED}
 
 def complain(message: str) -> None:
     """Write to standard error. The message may hold a log's text, so escapes are made visible."""
-    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    try:
+        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    except OSError:  # nobody is listening, and the exit status still tells
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Give up on a standard stream. Python would flush it again at exit, and change the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def warn(message: str) -> None:

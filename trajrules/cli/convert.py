@@ -9,7 +9,8 @@ import click
 
 from trajrules import jsontext
 from trajrules.cli.inputs import RunSource, input_options
-from trajrules.cli.outputs import apart_from, open_output, output_option
+from trajrules.cli.outputs import open_output, output_option
+from trajrules.cli.overwriting import EarlierRuns, apart_from
 from trajrules.readers import ReadOptions
 from trajrules.trajectory import Trajectory
 
@@ -41,11 +42,15 @@ def command(paths: tuple[str, ...], to: str, output: str, reading: ReadOptions) 
         from trajrules.readers.atif_writer import to_atif
 
         write_run = to_atif  # type: ignore[assignment]
-    runs = RunSource(paths, apart_from(output, paths, reading))
+    runs = RunSource(paths, apart_from(output, paths, reading, for_runs=True))
+    earlier = EarlierRuns(output, paths, reading)
     with ExitStack() as stack:
         file = None
         for run in runs:
             # Opened late, so that input with no run leaves an existing file as it was.
-            file = file or stack.enter_context(open_output(output))
-            file.write(jsontext.encode(write_run(run)) + b"\n")
+            file = file or stack.enter_context(open_output(output, for_runs=True))
+            line = jsontext.encode(write_run(run))
+            file.write(line + b"\n")
+            earlier.written(line)
+        earlier.refuse_to_lose_any()
     sys.exit(runs.exit_status)

@@ -11,11 +11,12 @@ import click
 
 from trajrules.batch import Grading, Job
 from trajrules.batch.files import rubric_paths
-from trajrules.batch.keeping import keys_to_keep
+from trajrules.batch.kept_metadata import keys_to_keep
 from trajrules.cli.common import complain, warn
 from trajrules.cli.inputs import input_options, show_warnings, skipping
 from trajrules.cli.interrupts import Interrupts, whole_lines
-from trajrules.cli.outputs import Reporting, apart_from, refuse_to_replace_a_log, report_options
+from trajrules.cli.outputs import Reporting, report_options
+from trajrules.cli.overwriting import apart_from
 from trajrules.cli.progress import Progress, can_show_progress
 from trajrules.diagnostics import InputError
 from trajrules.readers import ReadOptions
@@ -77,15 +78,14 @@ def command(
     keys, rubrics = keys_to_keep(keep), RubricSet(rubric)
     show_warnings(rubrics.rubrics)
     reading = apart_from(reporting.output, paths, skipping(reading, rubric_paths(rubrics.rubrics)))
-    refuse_to_replace_a_log(reporting.output, paths, reading)
     locations = {each.hash: each.locations for each in rubrics.rubrics}
     with whole_lines() as interrupts:
         with reporting.open(locations) as renderer, _cluster(scheduler) as (executor, threads):
             shape, add = _route_to(renderer)
             job = Job(rubrics, reading, shape, keys)
-            grading = Grading(job, paths, jobs or threads or None, executor)
+            grading = Grading(job, paths, jobs or threads or None, executor, warn)
             _feed(grading, renderer, add, interrupts, _wants_progress(reporting))
-            fault, warnings = grading.unused_options() if renderer.tally.runs else (None, [])
+            fault, warnings = grading.final_warnings() if renderer.tally.runs else (None, [])
             if fault:
                 _report(fault, renderer)
             interrupts.held = reporting.output == "-"  # some formats write it all as they close

@@ -30,7 +30,15 @@ _OPTIONS = (
     click.option(
         "--join",
         type=_FILE,
-        help="Attach final_state and metadata from this JSONL file, by scenario and trial.",
+        multiple=True,
+        help="Give each run its row of this JSON or JSONL file, by scenario and trial: the row's "
+        "final_state and initial_state, and its other keys as metadata. Repeat for several files.",
+    ),
+    click.option(
+        "--join-key",
+        metavar="KEY",
+        multiple=True,
+        help="The key that holds a row's id, if it is not scenario or task_id.",
     ),
     click.option("--model", metavar="NAME", help="The model of runs that name none."),
     click.option("--scenario", metavar="NAME", help="The scenario of runs that name none."),
@@ -69,6 +77,7 @@ def input_options(command: Callable[..., Any], format_flag: str = "--from") -> C
             format=given.pop("from_format"),
             map=tuple(map(_field_and_query, given.pop("field_map"))),
             join=given.pop("join"),
+            join_keys=given.pop("join_key"),
             scenario=given.pop("scenario"),
             model=given.pop("model"),
             final_state=state,
@@ -114,24 +123,15 @@ class RunSource:
     """Iterate over it for the runs. It reports each broken record on standard error."""
 
     def __init__(self, paths: Iterable[str], reading: ReadOptions) -> None:
-        self._shards = plan_shards(paths, reading, None)
+        self._shards = plan_shards(paths, reading, None, warn)
         self._reading = reading
         self.runs = 0
         self.faults = 0
 
     def __iter__(self) -> Iterator[Trajectory]:
-        from trajrules.readers.unused_options import Uptake
-
-        uptake = Uptake(self._reading, set())
-        for run in stream_runs(self._shards, self._reading, self.report):
+        for run in stream_runs(self._shards, self._reading, self.report, warn, self.report):
             self.runs += 1
-            uptake.see(run)
             yield run
-        if self.runs:
-            for warning in uptake.warnings():
-                warn(warning)
-            if fault := uptake.fault():
-                self.report(fault)
         if not self.runs and not self.faults:
             self.report(InputError("the input holds no runs"))
 

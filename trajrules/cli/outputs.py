@@ -14,11 +14,10 @@ import click
 
 from trajrules.analysis.results.tally import Gate, Tally
 from trajrules.cli.common import EXIT_FOR, EXIT_OK, complain, wants_colour
+from trajrules.cli.overwriting import refuse_to_replace_a_log
 from trajrules.diagnostics import TrajrulesError
 from trajrules.files import replacing
-from trajrules.readers import ReadOptions, plan_shards, read_shard
 from trajrules.reports import FORMATS, Renderer, ReportOptions, open_renderer
-from trajrules.trajectory import Trajectory
 
 _RATE = click.FloatRange(0, 1)
 
@@ -84,50 +83,13 @@ def implied_format(output: str, names: Collection[str]) -> str:
     return implied
 
 
-def refuse_to_overwrite(output: str, inputs: Iterable[str]) -> None:
-    """Standard output counts too: a command that read what it wrote might never end."""
-    target = _path_of(output)
-    if os.path.isfile(target):
-        for path in inputs:
-            if os.path.isfile(path) and os.path.samefile(target, path):
-                raise TrajrulesError(f"{path}: the output is also an input, so nothing was written")
-
-
-def apart_from(output: str, paths: Iterable[str], reading: ReadOptions) -> ReadOptions:
-    """The options for reading `paths` while writing `output`, which may lie in their folder."""
-    refuse_to_overwrite(output, [*paths, *reading.skip, *filter(None, [reading.join])])
-    return replace(reading, skip=(*reading.skip, _path_of(output)))
-
-
-def refuse_to_replace_a_log(output: str, paths: Iterable[str], reading: ReadOptions) -> None:
-    """In a folder of runs, an earlier report may be replaced, but not one of the logs."""
-    if output == "-" or not os.path.isfile(output):
-        return
-    real = os.path.realpath(output)
-    folders = [os.path.join(os.path.realpath(path), "") for path in paths if os.path.isdir(path)]
-    if real.startswith(tuple(folders)):
-        plain = replace(reading, join=None, skip=())
-        first = next(iter(read_shard(next(iter(plan_shards([output], plain, None))), plain)), None)
-        if isinstance(first, Trajectory) and not _holds_results(output):
-            raise TrajrulesError(f"{output}: the output is one of the logs, so nothing was written")
-
-
-def _holds_results(path: str) -> bool:
-    """A lenient --map makes a run of anything, even of a result."""
-    from trajrules.analysis.results.saved import load_results
-
-    return any(load_results(path, on_error=lambda error: None))
-
-
-def _path_of(output: str) -> str:
-    return "/dev/stdout" if output == "-" else output
-
-
 @contextmanager
-def open_output(output: str) -> Iterator[BinaryIO]:
+def open_output(output: str, *, for_runs: bool = False) -> Iterator[BinaryIO]:
     if output == "-":
         yield sys.stdout.buffer
     else:
+        if not for_runs:
+            refuse_to_replace_a_log(output)
         with replacing(output) as stream:
             yield stream
 

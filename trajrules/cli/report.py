@@ -9,7 +9,8 @@ import click
 from trajrules.analysis.results.run_index import RunIndex
 from trajrules.cli.common import EXIT_UNJUDGED, warn
 from trajrules.cli.inputs import RunSource, input_options, skipping
-from trajrules.cli.outputs import Reporting, apart_from, refuse_to_replace_a_log, report_options
+from trajrules.cli.outputs import Reporting, report_options
+from trajrules.cli.overwriting import apart_from
 from trajrules.cli.results import ResultSource
 from trajrules.diagnostics import TrajrulesError
 from trajrules.readers import ReadOptions
@@ -57,7 +58,6 @@ def command(
     if not run_paths and reading != ReadOptions():
         raise click.UsageError("the options for reading runs need --runs; to filter, use --where")
     reading = apart_from(reporting.output, run_paths, skipping(reading, rubric_paths))
-    refuse_to_replace_a_log(reporting.output, run_paths, reading)
     locations = _locations(rubric_paths)
     runs = RunSource(run_paths, reading)
     index = RunIndex(runs if run_paths else ())

@@ -10,7 +10,8 @@ from trajrules.analysis.results import Result
 from trajrules.analysis.results.saved import files_in, load_results
 from trajrules.analysis.results.selecting import satisfying
 from trajrules.cli.common import complain, wants_colour, warn
-from trajrules.cli.outputs import implied_format, open_output, refuse_to_overwrite
+from trajrules.cli.outputs import implied_format, open_output
+from trajrules.cli.overwriting import refuse_to_overwrite
 from trajrules.diagnostics import InputError
 from trajrules.files import indented_json
 from trajrules.reports import documents

@@ -12,10 +12,11 @@ from trajrules.diagnostics import InputError
 from trajrules.readers.detect import records, table
 from trajrules.readers.detect.assembly import Assembler
 from trajrules.readers.detect.table import FORMAT_NAMES
+from trajrules.readers.input_warnings import Seen, warn_of_input
 from trajrules.readers.io.folder import NO_FOLDER
 from trajrules.readers.io.scanner import Piece
 from trajrules.readers.io.shards import Shard, plan_shards, read_shard
-from trajrules.readers.options import ReadOptions
+from trajrules.readers.options import ReadOptions, several
 from trajrules.readers.sdk_objects import as_json
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -96,7 +97,8 @@ def load_runs(
     *,
     format: str | None = None,
     map: Mapping[str, str] | None = None,
-    join: PathLike | None = None,
+    join: PathLike | Iterable[PathLike] | None = None,
+    join_key: str | Iterable[str] | None = None,
     scenario: str | None = None,
     model: str | None = None,
     final_state: Json = None,
@@ -105,36 +107,51 @@ def load_runs(
 ) -> Iterator[Trajectory]:
     """Stream the runs in files, folders or ``-`` (standard input).
 
-    `map` gives a query for each field of a home-grown record. `join` names a JSONL file of
-    `final_state` and `metadata` by scenario and trial. `scenario`, `model` and `final_state` fill
-    in for runs that lack them. A broken record raises InputError, unless `on_error` takes it.
+    `map` gives a query for each field of a home-grown record. `join` names one or more files of
+    rows to attach by scenario and trial, and `join_key` the key of a row's id. `scenario`, `model`
+    and `final_state` fill in for runs that lack them. A broken record raises InputError, unless
+    `on_error` takes it. What the commands warn of is an InputWarning.
     """
     options = ReadOptions(
         format,
         tuple((map or {}).items()),
-        None if join is None else os.fspath(join),
+        several(join),
+        several(join_key),
         scenario,
         model,
         as_json(final_state),
         max_run_bytes,
     )
-    several: list[Any] = [paths] if isinstance(paths, (str, os.PathLike, Mapping)) else list(paths)
-    if not all(isinstance(path, (str, os.PathLike)) for path in several):
+    listed: list[Any] = [paths] if isinstance(paths, (str, os.PathLike, Mapping)) else list(paths)
+    if not all(isinstance(path, (str, os.PathLike)) for path in listed):
         raise InputError("load_runs takes paths: for decoded data, call read_run")
-    return stream_runs(plan_shards(several, options, None), options, on_error)
+    return stream_runs(
+        plan_shards(listed, options, None, warn_of_input), options, on_error, warn_of_input
+    )
 
 
 def stream_runs(
     shards: Iterable[Shard],
     options: ReadOptions,
-    on_error: Callable[[InputError], object] | None = None,
+    on_error: Callable[[InputError], object] | None,
+    warn: Callable[[str], object],
+    on_failed_join: Callable[[InputError], object] | None = None,
 ) -> Iterator[Trajectory]:
-    """The runs of some shards, one after another."""
-    for shard in shards:
-        for outcome in read_shard(shard, options):
-            if not isinstance(outcome, InputError):
-                yield outcome
-            elif on_error is None:
-                raise outcome
-            else:
-                on_error(outcome)
+    """The runs of some shards, one after another, and then the warnings about them all."""
+    seen, any_run = Seen(), False
+    outcomes = (outcome for shard in shards for outcome in read_shard(shard, options))
+    for outcome in seen.watching(outcomes, options):
+        if not isinstance(outcome, InputError):
+            any_run = True
+            yield outcome
+        elif on_error is None:
+            raise outcome
+        else:
+            on_error(outcome)
+    if any_run:
+        for warning in seen.warnings(options):
+            warn(warning)
+        if (fault := seen.fault(options)) and on_failed_join:
+            on_failed_join(fault)
+        elif fault:
+            warn(str(fault))

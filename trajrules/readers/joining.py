@@ -1,21 +1,30 @@
-"""Final states and metadata that a harness saved apart from its transcripts."""
+"""What a harness or a benchmark keeps apart from the transcripts: states, tasks and answers."""
 
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple, TypeAlias
 
 from trajrules import limits
 from trajrules.diagnostics import InputError
-from trajrules.readers.fields import Record, pick, without
+from trajrules.jsontext import quote, shorten
+from trajrules.readers.fields import Record, at, decoded, obj
 from trajrules.readers.io.files import file_pieces
 from trajrules.readers.io.scanner import Array, Piece
+from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory, parsing
-from trajrules.values import Json
+from trajrules.values import Json, equal
 
-_Key = tuple[str, int | None, str | None]
+RowKey: TypeAlias = tuple[str, int | None, str | None]  # an id, a trial and a model
+
+_USUAL_IDS = ("scenario", "task_id")
+_STATES = ("final_state", "initial_state")
+_ALSO_THE_RUNS = ("usage", "tools", "gaps")
 
 
 def _values(path: str, limit: int, *, open_arrays: bool) -> Iterator[Piece]:
@@ -41,59 +50,152 @@ def read_json_file(path: str, limit: int = limits.RUN_BYTES) -> Json:
     return pieces[0].value
 
 
+class Row(NamedTuple):
+    file: str
+    source: str
+    fields: Record  # of a run
+    metadata: Record
+
+
+def _under(record: Record, key: str) -> Json:
+    """A dot leads into an object, unless it is part of the key."""
+    return record[key] if key in record else at(record, *key.split("."))
+
+
 class JoinTable:
-    """Rows by scenario, trial and model. A row without a trial or a model fits any."""
+    """The rows of some files by id, trial and model. A row without a trial or a model fits any."""
 
-    def __init__(self, path: str, limit: int) -> None:
-        self._rows: dict[_Key, tuple[str | None, Record]] = {}
-        for source, row, _ in _values(path, limit, open_arrays=True):
-            try:
-                self._add(source, parsing.mapping(row, "a row to join"))
-            except InputError as error:
-                raise InputError(error.cause, source) from None
-        if not self._rows:
-            raise InputError("there is no row to join", path)
+    def __init__(self, paths: tuple[str, ...], keys: tuple[str, ...], limit: int) -> None:
+        self.rows: dict[RowKey, list[Row]] = {}
+        self.conflicts: list[str] = []  # where a later file replaces an earlier one's value
+        self._keys = keys
+        self._id_names = (*keys, *_USUAL_IDS)
+        self._names_used: set[str] = set()
+        self._provided: dict[str, set[str]] = {}
+        for path in dict.fromkeys(paths):
+            for source, row, _ in self._rows_in(path, limit):
+                try:
+                    self._add(path, source or path, parsing.mapping(row, "a row to join"))
+                except InputError as error:
+                    raise InputError(error.cause, source) from None
+            if path not in self._provided:
+                raise InputError("there is no row to join", path)
+        for key in keys:
+            if key not in self._names_used:
+                raise InputError(f"--join-key: no row to join has {quote(key)}")
 
-    def _add(self, source: str | None, row: Record) -> None:
-        scenario = parsing.label(pick(row, "scenario", "task_id"), "scenario")
-        if scenario is None:
-            raise InputError("a row to join needs a 'scenario'")
-        if "steps" in row or "messages" in row:
-            raise InputError("a row to join cannot replace a run's steps or messages")
-        trial = parsing.integer(row.get("trial"), "trial")
-        key = (scenario, trial, parsing.label(row.get("model"), "model"))
-        if key in self._rows:
-            raise InputError(f"the same scenario and trial as {self._rows[key][0]}")
-        fields = without(row, "scenario", "task_id", "trial", "model")
-        Trajectory().update(fields)
-        self._rows[key] = source, fields
+    def _id_name(self, row: Record) -> str | None:
+        return next((name for name in self._id_names if _under(row, name) is not None), None)
 
-    def keys_for(self, run: Trajectory) -> list[_Key]:
+    def _rows_in(self, path: str, limit: int) -> list[Piece]:
+        """Rows one after another, in one object's only list, or in an object under their ids."""
+        pieces = list(_values(path, limit, open_arrays=True))
+        if len(pieces) != 1 or self._id_name(whole := obj(pieces[0].value)):
+            return pieces
+        lists = [it for it in whole.values() if type(it) is list and it and type(it[0]) is dict]
+        if len(lists) == 1 and self._id_name(lists[0][0]):
+            return [Piece(f"{path}#{number}", row) for number, row in enumerate(lists[0], 1)]
+        is_by_id = all(type(it) is dict for it in whole.values())
+        if whole and is_by_id and whole.keys().isdisjoint((*_STATES, "metadata")):
+            name = self._id_names[0]
+            return [
+                Piece(f"{path}#{shorten(id)}", row if self._id_name(row) else {name: id, **row})
+                for id, row in whole.items()
+            ]
+        return pieces
+
+    def _add(self, path: str, source: str, given: Record) -> None:
+        name = self._id_name(given)
+        if name is None:
+            raise InputError(
+                f"a row to join needs a '{self._id_names[0]}', and this one has "
+                f"{shorten(', '.join(given), 120) or 'no keys'}. Name its id with --join-key"
+            )
+        self._names_used.add(name)
+        key = (
+            parsing.label(_under(given, name), name) or "",
+            parsing.integer(given.get("trial"), "trial"),
+            parsing.label(given.get("model"), "model"),
+        )
+        rest = {k: value for k, value in given.items() if k not in (name, "trial", "model")}
+        row = Row(path, source, *_fields_and_metadata(rest))
+        for earlier in self.rows.setdefault(key, []):
+            if earlier.file == path:
+                raise InputError(f"the same {name} and trial as {earlier.source}")
+            for old, new in ((earlier.fields, row.fields), (earlier.metadata, row.metadata)):
+                self.conflicts += [
+                    f"{quote(field, 60)} at {source}"
+                    for field in new
+                    if field in old and not equal(old[field], new[field])
+                ]
+        self.rows[key].append(row)
+        self._provided.setdefault(path, set()).update(row.fields, row.metadata)
+
+    def file_groups(self) -> list[tuple[str, ...]]:
+        """Files that give the same keys are parts of one table: a run needs a row in only one."""
+        groups: dict[frozenset[str], list[str]] = {}
+        for path, names in self._provided.items():
+            groups.setdefault(frozenset(names), []).append(path)
+        return list(map(tuple, groups.values()))
+
+    def _own_ids(self, run: Trajectory) -> list[str]:
+        ids = (_under(run.metadata, key) for key in self._keys)
+        return [str(id) for id in ids if type(id) in (str, int)]
+
+    def keys_for(self, run: Trajectory) -> list[RowKey]:
         """Those of the rows that fit a run, the most exact last."""
-        keys = product([run.scenario], dict.fromkeys((None, run.trial)), (None, run.model))
-        return [key for key in keys if key in self._rows]
-
-    def sources(self) -> dict[_Key, str]:
-        """The file and line of each row."""
-        return {key: source or "" for key, (source, _) in self._rows.items()}
+        for id in (*self._own_ids(run), run.scenario):
+            keys = product([id], dict.fromkeys((None, run.trial)), (None, run.model))
+            if fitting := [key for key in keys if key in self.rows]:
+                return fitting
+        return []
 
     def attach(self, run: Trajectory) -> None:
-        """Give a run each row that fits it. The more exact row wins."""
+        """Give a run each row that fits it. The more exact row wins, and then the later file."""
+        if run.scenario == "unknown":
+            run.scenario = next(iter(self._own_ids(run)), run.scenario)
         for key in self.keys_for(run):
-            gaps = run.gaps
-            run.update(self._rows[key][1])
-            run.gaps = list(dict.fromkeys(gaps + run.gaps))
+            for row in self.rows[key]:
+                gaps = run.gaps
+                run.update({**row.fields, "metadata": row.metadata})
+                run.gaps = list(dict.fromkeys(gaps + run.gaps))
+
+
+def _fields_and_metadata(row: Record) -> tuple[Record, Record]:
+    """A benchmark's `steps`, `messages` or `final_answer` is a reference, never the run's own."""
+    parsing.refuse_misnamed_run_fields(
+        [key for key in row if key not in _STATES], {"final_answer": None, "gaps": None, **row}
+    )
+    fields = {name: row[name] for name in _STATES if row.get(name) is not None}
+    for name in _ALSO_THE_RUNS:
+        if row.get(name) is not None:
+            with suppress(InputError):  # then it is a benchmark's own key of the same name
+                Trajectory().update({name: row[name]})
+                fields[name] = row[name]
+    metadata = {key: value for key, value in row.items() if key not in _STATES}
+    if type(inner := decoded(metadata.get("metadata"))) is dict or inner is None:
+        metadata.pop("metadata", None)
+        metadata.update(inner or {})
+    return fields, metadata
 
 
 @lru_cache(maxsize=1)
-def _table(path: str, limit: int, version: object) -> JoinTable:
-    return JoinTable(path, limit)
+def _table(paths: tuple[str, ...], keys: tuple[str, ...], limit: int, version: object) -> JoinTable:
+    return JoinTable(paths, keys, limit)
 
 
-def join_table(path: str, limit: int) -> JoinTable:
-    """The table in a file, read once for all the shards that a process is given."""
+def _version(path: str) -> object:
     try:
         status = os.stat(path)
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from None
-    return _table(path, limit, (status.st_ino, status.st_mtime_ns, status.st_size))
+    is_pipe = stat.S_ISFIFO(status.st_mode)  # its time moves as it is written, and it reads once
+    return status.st_ino, is_pipe or status.st_mtime_ns, status.st_size
+
+
+def join_table(options: ReadOptions) -> JoinTable:
+    """The table of the files to join, read once for all the shards that a process is given."""
+    if not options.join:
+        raise InputError("--join-key needs --join")
+    version = tuple(map(_version, options.join))
+    return _table(options.join, options.join_keys, options.max_run_bytes, version)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from trajrules.diagnostics import InputError, TrajrulesError, did_you_mean
 from trajrules.jsontext import quote
 from trajrules.readers import run_fields
+from trajrules.readers.arguments import read_arguments
 from trajrules.readers.detect import records, table
 from trajrules.readers.detect.table import Format
 from trajrules.readers.fields import Record, decoded, obj, without
@@ -17,6 +18,15 @@ from trajrules.values import Json
 
 _FIELDS = (*RUN_FIELDS, *(f"usage.{name}" for name in USAGE_FIELDS))
 _ON_A_LIST = re.compile(r"\s*@?\s*\[\s*[]*?]")
+
+
+def _with_arguments_read(step: Json) -> Json:
+    """Arguments that open as a JSON object are read as one. Free text stays in `_raw`."""
+    given = obj(step).get("args")
+    if type(given) is not str or given.lstrip()[:1] not in ("{", ""):
+        return step
+    args, error = read_arguments(given)
+    return {**step, "args": args} | ({"error": error} if error and not step.get("error") else {})
 
 
 class FieldMap:
@@ -48,6 +58,8 @@ class FieldMap:
                 raise InputError(f"--map {field}: {error}") from None
             if field in ("steps", "messages") and type(value := decoded(value)) is not list:
                 raise InputError(f"--map {field}: the query gives {quote(value, 60)}, not a list")
+            if field == "steps":
+                value = list(map(_with_arguments_read, value))
             name, _, key = field.partition(".")
             fields[name] = {**obj(fields.get(name)), key: value} if key else value
         return fields

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trajrules import limits
@@ -14,9 +16,19 @@ class ReadOptions:
 
     format: str | None = None
     map: tuple[tuple[str, str], ...] = ()
-    join: str | None = None
+    join: tuple[str, ...] = ()
+    join_keys: tuple[str, ...] = ()
     scenario: str | None = None
     model: str | None = None
     final_state: Json = None
     max_run_bytes: int = limits.RUN_BYTES
     skip: tuple[str, ...] = ()  # files in a folder that are not logs
+
+
+def several(
+    given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None,
+) -> tuple[str, ...]:
+    """An argument that takes one path or name, any number of them, or None."""
+    if isinstance(given, (str, os.PathLike)):
+        return (os.fspath(given),)
+    return tuple(os.fspath(each) for each in given or ())

@@ -29,7 +29,7 @@ def _describe(result: ExampleResult, paint: Paint) -> list[str]:
         heading += "  " + paint(printable(str(example.location)), "faint")
     problems = [line for problem in result.problems for line in problem.split("\n")]
     # An error beside a failed gate leaves the status as it was, and is easy to overlook.
-    if result.score and result.score.status == "fail":
+    if result.score is not None and result.score.status == "fail":
         problems += [
             f"note: {check.name} could not be judged: {check.detail}"
             for check in result.score.results

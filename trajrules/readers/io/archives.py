@@ -36,8 +36,6 @@ def decompressor(kind: str, stream: IO[bytes]) -> IO[bytes]:
 
 def eval_pieces(stream: IO[bytes], name: str, limit: int) -> Iterator[Piece]:
     """Each sample of an archive as a log of its own, by epoch and then by id."""
-    if not stream.seekable():
-        stream = io.BytesIO(stream.read())
     try:
         archive = zipfile.ZipFile(stream)
     except Exception as error:  # zipfile has several ways to say so

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
+from trajrules.encoding import encoding_of
 from trajrules.readers.io.scanner import Piece, Scanner
 
 # Reads one ordinary line of JSONL, or raises ValueError.
@@ -21,11 +22,9 @@ Decode = Callable[[bytes], Any]
 STDIN = "-"
 CHUNK = 256 * 1024
 _LONG_LINE = 2 * limits.MIB  # a longer line may be an array of many runs, so it is streamed
-_ZIP, _GZIP, _ZSTD = b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_WIDE_ENCODINGS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
+_ZIP, _PARQUET, _GZIP, _ZSTD = b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_OTHER_COMPRESSION = (b"BZh", b"\xfd7zX", b"\x04\x22\x4d\x18")  # bzip2, xz and LZ4
+DECOMPRESS_IT = "only gzip and zstd are read: decompress this file first"
 
 
 class _Chunks(io.RawIOBase):
@@ -63,9 +62,18 @@ def _head(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     return head, _stream(chain([head], _chunks(stream)))
 
 
+def _seekable(stream: IO[bytes]) -> IO[bytes]:
+    return stream if stream.seekable() else io.BytesIO(stream.read())
+
+
+def is_packed(head: bytes) -> bool:
+    """Whether a file that starts so is compressed, an archive or a table."""
+    return head.startswith((_ZIP, _PARQUET, _GZIP, _ZSTD, *_OTHER_COMPRESSION))
+
+
 def is_plain(head: bytes) -> bool:
     """Whether a file that starts so is UTF-8 text as it stands."""
-    return not head.startswith((_ZIP, _GZIP, _ZSTD, *chain(*_WIDE_ENCODINGS)))
+    return not is_packed(head) and encoding_of(head).startswith("utf-8")
 
 
 def _unpacked(chunks: Callable[[], Iterator[bytes]], what: str) -> Iterator[bytes]:
@@ -85,11 +93,13 @@ def _as_utf8(stream: IO[bytes]) -> IO[bytes]:
         kind = "gzip" if head.startswith(_GZIP) else "zstd"
         packed = decompressor(kind, stream)
         head, stream = _head(_stream(_unpacked(partial(_chunks, packed), kind)))
-    for marks, encoding in _WIDE_ENCODINGS.items():
-        if head.startswith(marks):
-            texts = codecs.iterdecode(_chunks(stream), encoding)
-            return _stream(_unpacked(partial(map, str.encode, texts), encoding.upper()))
-    return stream
+    if is_packed(head):
+        raise InputError(DECOMPRESS_IT)
+    if is_plain(head):
+        return stream
+    encoding = encoding_of(head)
+    texts = codecs.iterdecode(_chunks(stream), encoding)
+    return _stream(_unpacked(partial(map, str.encode, texts), encoding.upper()))
 
 
 def display_name(path: str) -> str:
@@ -111,7 +121,11 @@ def file_pieces(path: str, limit: int, decode: Decode = jsontext.decode) -> Iter
             if head.startswith(_ZIP):
                 from trajrules.readers.io.archives import eval_pieces
 
-                yield from eval_pieces(stream, name, limit)
+                yield from eval_pieces(_seekable(stream), name, limit)
+            elif head.startswith(_PARQUET):
+                from trajrules.readers.io.parquet import parquet_pieces
+
+                yield from parquet_pieces(_seekable(stream), name, limit)
             else:
                 yield from _text_pieces(_as_utf8(stream), name, limit, decode)
     except OSError as error:

@@ -18,7 +18,8 @@ class LogFolder:
 
     def __init__(self, log: str | None = None, limit: int = limits.RUN_BYTES) -> None:
         self.log = log
-        self.followed: set[str] = set()
+        self.named: set[str] = set()  # the files that the log refers to
+        self.followed: set[str] = set()  # those of them that were read
         self._limit = limit
         self._reading = [] if log is None else [log]
 
@@ -36,6 +37,7 @@ class LogFolder:
     def follow(self, reference: str) -> Iterator[list[Json]]:
         """The values in a file that the log being read names. InputError says why not."""
         path = self._resolve(reference)
+        self.named.add(path)
         values, size = [], 0
         for piece in file_pieces(path, self._limit):
             for source, value, length in (

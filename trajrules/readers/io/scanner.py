@@ -5,11 +5,13 @@ from __future__ import annotations
 import codecs
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
+from trajrules.readers.io.brackets import Brackets
 from trajrules.values import Json
 
 # The keys under which one document lists many runs.
@@ -24,6 +26,8 @@ _STRUCTURE = re.compile(r'["\[\]{}\n]')
 _STRING_BODY = re.compile(r'(?:[^"\\\n]++|\\.)*+')
 _LONGEST_TOKEN = 12  # a fault this near the end of the text may be a token that was cut in two
 _LONGEST_INDENT = 256
+_MEASURE_ABOVE = limits.MIB // 2  # decoded JSON can take 25 times the memory of its text
+_STRIDE = 16 * 1024
 
 
 class Piece(NamedTuple):
@@ -46,11 +50,16 @@ def too_large(limit: int) -> str:
     return f"the run is larger than the limit of {size}; raise it with --max-run-mib"
 
 
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
 class Scanner:
     """Holds little more than one value in memory, and goes on after a broken one."""
 
     def __init__(self, chunks: Iterator[bytes], name: str, line: int, limit: int) -> None:
-        self._chunks = chunks
+        self._chunks = filter(None, chunks)
+        self._ahead: deque[bytes] = deque()  # read to measure a value, and not yet in the text
         self._name = name
         self._limit = limit
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
@@ -108,9 +117,10 @@ class Scanner:
             value, end = self._decode()
         except (ValueError, RecursionError) as error:
             cause = self._explain(error)
-            if cause == too_large(self._limit) and self._text[self._at] == "{" and not nested:
+            is_large = cause == too_large(self._limit)
+            if is_large and self._text[self._at] == "{" and not nested:
                 return self._document_of_runs(source)
-            self._skip_value(nested)
+            self._skip_value(nested, is_large)
             return Piece(source, InputError(cause))
         text = self._text[self._at : end]
         try:
@@ -137,10 +147,14 @@ class Scanner:
             lists_runs = self._peek() == "[" and key in (*RUN_LISTS, *_SPAN_LISTS)
             if not self._peek():
                 break
-            parts = list(self._elements()) if lists_runs else [self._value(source, nested=True)]
-            if broken := [part for part in parts if isinstance(part.value, InputError)]:
-                self._skip_to(_NEXT_RECORD)
-                return broken[0]
+            parts = []
+            for part in self._elements() if lists_runs else [self._value(source, nested=True)]:
+                if lists_runs and not (part.value and isinstance(part.value, (dict, InputError))):
+                    part = Piece(source, InputError(too_large(self._limit)))  # these are no runs
+                if isinstance(part.value, InputError):
+                    self._skip_to(_NEXT_RECORD)
+                    return part
+                parts.append(part)
             document[key] = [part.value for part in parts] if lists_runs else parts[0].value
             size += 0 if lists_runs else parts[0].size + len(key) + len('"":,')
             if self._peek() == "}" and size <= self._limit:
@@ -164,15 +178,32 @@ class Scanner:
                     raise
                 if held > self._limit:
                     raise ValueError(too_large(self._limit)) from None
-                if not self._fill(min(held, self._limit - held)):
+                is_long = held > _MEASURE_ABOVE and self._text[self._at] in "[{"
+                if not self._fill(self._rest_of_value() if is_long else held):
                     raise
+
+    def _rest_of_value(self) -> int:
+        """About how many of a long value's bytes are yet to come. Past the limit, ValueError."""
+        brackets, held = Brackets(), _as_bytes(self._text[self._at + 1 :])
+        size, seen = 1 + len(held), []
+        try:
+            is_open = not brackets.close_in(held)
+            while is_open and size < self._limit and (chunk := self._next_chunk()):
+                seen.append(chunk)
+                is_open = not brackets.close_in(chunk[: self._limit - size])
+                size += len(chunk)
+        finally:
+            self._ahead.extendleft(reversed(seen))
+        if is_open and size >= self._limit:
+            raise ValueError(too_large(self._limit))
+        return sum(map(len, seen)) - 1
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, RecursionError):
             return jsontext.TOO_DEEP
         if isinstance(error, json.JSONDecodeError):
             if _BAD_BYTE.match(self._text, error.pos) or "\0" in self._text[error.pos :][:2]:
-                return "not JSON text in UTF-8, or in UTF-16 with a byte order mark"
+                return "not JSON text in UTF-8, UTF-16 or UTF-32"
             if error.msg.startswith("Unterminated") or not _NOT_SPACE.search(self._text, error.pos):
                 return "invalid JSON: the record is cut short"
             lines = self._text.count("\n", self._at, error.pos)
@@ -187,11 +218,11 @@ class Scanner:
             return "a number has more digits than Python reads (4300)"
         return str(error)
 
-    def _skip_value(self, nested: bool) -> None:
+    def _skip_value(self, nested: bool, is_large: bool) -> None:
         """Move past a broken value, by its layout if it starts a line, else by its brackets."""
         opener = self._text[self._at]
         if self._indent is None and nested and opener in '[{"':
-            self._skip_brackets()
+            self._skip_brackets(*(self._skip_bulk() if is_large and opener != '"' else (0, False)))
         elif self._indent is None and nested:
             self._advance(self._at + 1)
             self._skip_to(re.compile(r"(?=[,\]\n])"))
@@ -208,8 +239,18 @@ class Scanner:
                 return
         self._advance(found.end())
 
-    def _skip_brackets(self) -> None:
-        depth, in_string = 0, False
+    def _skip_bulk(self) -> tuple[int, bool]:
+        """Move quickly to near a large value's end. Gives the depth, and whether in a string."""
+        brackets = Brackets()
+        self._advance(self._at + 1)
+        while len(self._text) - self._at > _STRIDE or self._fill():
+            stride = self._text[self._at : self._at + _STRIDE].rstrip("\\")  # no escape is cut
+            if not stride or _NEXT_RECORD.search(stride) or brackets.close_in(_as_bytes(stride)):
+                break
+            self._advance(self._at + len(stride))
+        return brackets.depth, brackets.in_string
+
+    def _skip_brackets(self, depth: int, in_string: bool) -> None:
         while True:
             found = (_STRING_BODY.match if in_string else _STRUCTURE.search)(self._text, self._at)
             stop = len(self._text) if found is None else found.end() - (not in_string)
@@ -247,10 +288,13 @@ class Scanner:
             self._indent = indent and indent.lstrip("\ufeff\x1e")[:_LONGEST_INDENT]
         self._at = end
 
+    def _next_chunk(self) -> bytes:
+        return self._ahead.popleft() if self._ahead else next(self._chunks, b"")
+
     def _fill(self, wanted: int = 0) -> bool:
         """Read at least one more chunk, and drop what is behind. False at the end."""
         added, size = [], 0
-        for chunk in self._chunks:
+        while chunk := self._next_chunk():
             added.append(self._decoder.decode(chunk))
             size += len(chunk)
             if size > wanted:

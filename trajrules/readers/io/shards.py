@@ -18,6 +18,7 @@ from trajrules.trajectory import Trajectory
 from trajrules.trajectory.hashing import content_hash
 
 SHARD_BYTES = 8 * limits.MIB
+_MOST_BROKEN = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,18 @@ def plan_shards(
     paths: Iterable[str | os.PathLike[str]],
     options: ReadOptions,
     shard_bytes: int | None = SHARD_BYTES,
+    warn: Callable[[str], object] | None = None,
 ) -> Iterator[Shard]:
-    """The shards of some files, folders and ``-``, in order. With no size, files stay whole."""
+    """The shards of some files, folders and ``-``, in order. With no size, files stay whole.
+
+    `warn` is told of the files in a folder that are skipped though they might hold runs.
+    """
     assembler = Assembler(options)
     _finisher(options)  # a bad option is refused before any run is read
     return (
         part
         for path in paths
-        for whole in _whole_files(os.fspath(path), options)
+        for whole in _whole_files(os.fspath(path), options, warn)
         for part in _split(whole, assembler, shard_bytes)
     )
 
@@ -67,18 +72,25 @@ def read_shard(shard: Shard, options: ReadOptions) -> Iterator[Outcome]:
         first = next(pieces, None)
         if first is None:
             yield InputError("the file is empty", name)
-        else:
-            yield from map(finish, assembler.read(chain([first], pieces), folder))
-    except InputError as error:  # a damaged archive, met inside a streamed array
+            return
+        broken = 0
+        for outcome in assembler.read(chain([first], pieces), folder):
+            yield finish(outcome)
+            broken = 0 if type(outcome) is Trajectory else broken + 1
+            if broken == _MOST_BROKEN:
+                raise InputError(f"{broken:,} records in a row are broken, so the rest is not read")
+    except InputError as error:  # that, or a damaged archive met inside a streamed array
         yield InputError(error.cause, name)
+    except MemoryError:
+        yield InputError("there is not enough memory to read the rest of this file", name)
 
 
 def _finisher(options: ReadOptions) -> Callable[[Outcome], Outcome]:
     table = None
-    if options.join is not None:
+    if options.join or options.join_keys:
         from trajrules.readers.joining import join_table
 
-        table = join_table(options.join, options.max_run_bytes)
+        table = join_table(options)
 
     def finish(run: Outcome) -> Outcome:
         if isinstance(run, Trajectory):
@@ -101,13 +113,15 @@ def _lacks_a_probe(run: Trajectory) -> bool:
     return run.final_state in (None, {}, run.metadata.get("inspect_store"))
 
 
-def _whole_files(path: str, options: ReadOptions) -> Iterator[Shard]:
+def _whole_files(
+    path: str, options: ReadOptions, warn: Callable[[str], object] | None
+) -> Iterator[Shard]:
     if path == files.STDIN or not os.path.isdir(path):
         yield Shard(path, _size(path))
         return
     from trajrules.readers.io.discovery import logs_in
 
-    for found, fault in logs_in(path, options):
+    for found, fault in logs_in(path, options, warn):
         yield Shard(found, _size(found), fault=fault)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trajrules.diagnostics import TrajrulesError
@@ -17,7 +17,7 @@ def keys_to_keep(keep: str | Iterable[str]) -> tuple[str, ...]:
     return keys
 
 
-def kept(metadata: Mapping[str, Any], keys: Iterable[str], found: set[Hashable]) -> dict[str, Any]:
+def kept(metadata: Mapping[str, Any], keys: Iterable[str], found: set[str]) -> dict[str, Any]:
     """The part of `metadata` under these keys, nested as it was. `found` gains those present."""
     part: dict[str, Any] = {}
     for key in keys:

@@ -1,0 +1,132 @@
+"""What shows only once all runs are read: an option that found nothing, a name used twice."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from trajrules.diagnostics import InputError, InputWarning
+from trajrules.jsontext import printable, shorten
+from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.options import ReadOptions
+from trajrules.trajectory import Trajectory
+from trajrules.wording import MOST_NAMED, counted, some_of
+
+if TYPE_CHECKING:
+    from trajrules.readers.joining import JoinTable, RowKey
+
+_FIND_CALLS = ("steps", "messages")
+
+
+def warn_of_input(message: str) -> None:
+    """How the library gives a warning that a command would print."""
+    warnings.warn(printable(message), InputWarning, stacklevel=3)
+
+
+@dataclass
+class Seen:
+    """What some runs showed. That of several processes adds up."""
+
+    rows: set[RowKey] = field(default_factory=set)
+    mapped_fields: set[str] = field(default_factory=set)
+    kept_keys: set[str] = field(default_factory=set)
+    domains: set[tuple[str, str]] = field(default_factory=set)  # with their scenarios
+    # By the number of a group of files to join: how many runs had no row, and the first few.
+    rowless: Counter[int] = field(default_factory=Counter)
+    rowless_names: dict[int, list[str]] = field(default_factory=dict)
+
+    def add(self, other: Seen) -> None:
+        self.rows |= other.rows
+        self.mapped_fields |= other.mapped_fields
+        self.kept_keys |= other.kept_keys
+        self.domains |= other.domains
+        for group, names in other.rowless_names.items():
+            self._add_rowless(group, names, other.rowless[group])
+
+    def _add_rowless(self, group: int, names: list[str], count: int) -> None:
+        self.rowless[group] += count
+        self.rowless_names[group] = [*self.rowless_names.get(group, ()), *names][:MOST_NAMED]
+
+    def watching(self, runs: Iterable[Outcome], options: ReadOptions) -> Iterator[Outcome]:
+        """The same runs, each noted as it passes."""
+        table = _table(options)
+        groups = table.file_groups() if table else []
+        for run in runs:
+            if isinstance(run, Trajectory):
+                if type(domain := run.metadata.get("domain")) is str:
+                    self.domains.add((run.scenario, domain))
+                if table:
+                    self._note_rows(run, table, groups)
+                if options.map:
+                    self.mapped_fields.update(name for name, _ in options.map if _has(run, name))
+            yield run
+
+    def _note_rows(self, run: Trajectory, table: JoinTable, groups: list[tuple[str, ...]]) -> None:
+        keys = table.keys_for(run)
+        self.rows.update(keys)
+        files = {row.file for key in keys for row in table.rows[key]}
+        for number, group in enumerate(groups):
+            if files.isdisjoint(group):
+                self._add_rowless(number, [f"{shorten(run.scenario, 60)} ({run.source})"], 1)
+
+    def fault(self, options: ReadOptions) -> InputError | None:
+        """With no row joined, the runs were judged without the evidence that was meant for them."""
+        if (table := _table(options)) and not self.rows:
+            cause = "no row to join fits any run: compare their scenario, trial and model"
+            return InputError(cause, ", ".join(map(", ".join, table.file_groups())))
+        return None
+
+    def warnings(self, options: ReadOptions) -> Iterator[str]:
+        if table := _table(options):
+            yield from self._join_warnings(table)
+        for name, _ in options.map:
+            if name not in self.mapped_fields:
+                lack = "has any call" if name in _FIND_CALLS else "got a value from the query"
+                yield f"--map {name}: no run {lack}"
+        counts = Counter(scenario for scenario, _ in self.domains if scenario != "unknown")
+        if shared := sorted(shorten(name, 60) for name, count in counts.items() if count > 1):
+            domains = sorted({shorten(it, 60) for name, it in self.domains if counts[name] > 1})
+            yield (
+                f"different domains ({some_of(domains)}) share the name of "
+                f"{counted(len(shared), 'scenario')}: {some_of(shared)}. Their runs count as "
+                "trials of one task, so grade each domain apart"
+            )
+
+    def _join_warnings(self, table: JoinTable) -> Iterator[str]:
+        if table.conflicts:
+            yield f"--join: a later file replaces an earlier one's {some_of(table.conflicts)}"
+        if not self.rows:
+            return  # `fault` says so
+        for number, group in enumerate(table.file_groups()):
+            if count := self.rowless[number]:
+                names = some_of(self.rowless_names[number], count)
+                files = " or ".join(group)
+                yield f"--join: {files} has no row for {counted(count, 'run')}: {names}"
+        unused = [
+            row.source for key in table.rows if key not in self.rows for row in table.rows[key]
+        ]
+        if unused:
+            yield f"--join: no run fits {counted(len(unused), 'row')}: {some_of(unused)}"
+
+
+def _table(options: ReadOptions) -> JoinTable | None:
+    if not options.join:
+        return None
+    from trajrules.readers.joining import join_table
+
+    return join_table(options)
+
+
+def _has(run: Trajectory, field: str) -> bool:
+    if field in _FIND_CALLS:
+        return bool(run.steps)
+    name, _, key = field.partition(".")
+    value = getattr(run, name)
+    if key:
+        return value.get(key) is not None
+    if name == "usage":
+        return any(figure is not None for figure in value.values())
+    return value not in (None, "unknown", [], {})
