@@ -2,22 +2,32 @@ import threading
 
 import pytest
 
+from trajrules.builder.kept_versions import KeptVersions
 from trajrules.builder.rubric_file import RubricFile
 from trajrules.builder.runs import LoadedRuns
 from trajrules.builder.workbench import Workbench
 
 
+@pytest.fixture(autouse=True)
+def state(tmp_path_factory, monkeypatch):
+    """Where the builder keeps versions, in place of the user's own folder."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+    return folder
+
+
 @pytest.fixture
-def serve():
+def serve(state):
     """Start a builder on a rubric's path and some runs. It stops with the test."""
-    pytest.importorskip("starlette", reason="needs the 'builder' extra")
-    pytest.importorskip("uvicorn", reason="needs the 'builder' extra")
+    for library in ("platformdirs", "snowballstemmer", "starlette", "uvicorn"):
+        pytest.importorskip(library, reason="needs the 'builder' extra")
     from trajrules.builder.serving import BuilderServer
 
     started = []
 
     def start(path, runs=()):
-        server = BuilderServer(Workbench(RubricFile(path), LoadedRuns(list(runs))))
+        kept = KeptVersions(state, path or state)
+        server = BuilderServer(Workbench(RubricFile(path), LoadedRuns(list(runs)), kept))
         thread = threading.Thread(target=server.run)
         thread.start()
         started.append((server, thread))
@@ -39,3 +49,24 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture
+def path(tmp_path):
+    from tests.builder.page import LENIENT
+
+    (tmp_path / "r.yaml").write_text(LENIENT)
+    return tmp_path / "r.yaml"
+
+
+@pytest.fixture
+def visit(page, serve):
+    from tests.builder.page import RUNS, expect
+
+    def go(path, runs=RUNS):
+        server = serve(path, runs)
+        page.goto(server.url)
+        expect(page.locator("#verdicts")).to_have_attribute("data-state", "current")
+        return server
+
+    return go

@@ -4,56 +4,11 @@ import json
 
 import pytest
 
-from tests.support import AIRLINE_RUBRIC, AIRLINE_RUNS, ROOT, needs_shared, run_cli
+from tests.builder.page import LENIENT, RUNS, SAMPLES, STRICT, expect, expect_verdicts, hold_first
+from tests.support import AIRLINE_RUBRIC, AIRLINE_RUNS, needs_shared, run_cli
 from trajrules.builder import workbench
 from trajrules.readers import load_runs
 from trajrules.trajectory import Step, Trajectory
-
-expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
-
-SAMPLES = [
-    ROOT / "rubrics" / "runs" / f"{name}.json"
-    for name in ("flailer", "good-agent", "symptom-chaser")
-]
-RUNS = [run for path in SAMPLES for run in load_runs(path)]
-LENIENT = "# Mine.\nchecks:\n  - step_budget: 50  # generous\n"
-STRICT = "checks:\n  - step_budget: 1\n"
-
-
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / "r.yaml").write_text(LENIENT)
-    return tmp_path / "r.yaml"
-
-
-@pytest.fixture
-def visit(page, serve):
-    def go(path, runs=RUNS):
-        server = serve(path, runs)
-        page.goto(server.url)
-        expect(page.locator("#verdicts")).to_have_attribute("data-state", "current")
-        return server
-
-    return go
-
-
-def expect_verdicts(page, *statuses):
-    expect(page.locator("#run-list .badge")).to_have_text(list(statuses))
-
-
-def hold_first(page, question):
-    """Keep back the first answer to a question. Call the result to wait for it to be asked."""
-    held = []
-    page.route(f"**/api/{question}", lambda route: held.append(route), times=1)
-
-    def asked():
-        for _ in range(1000):
-            if held:
-                return held[0]
-            page.wait_for_timeout(20)
-        raise AssertionError(f"the page never asked '{question}'")
-
-    return asked
 
 
 def test_build_fail_fix_save_and_grade(page, visit, tmp_path):
@@ -176,6 +131,88 @@ def test_it_fits_a_laptop_and_the_text_lies_on_its_coloured_copy(page, visit, pa
     assert typed == page.locator(".line").last.evaluate("it => it.offsetTop + it.offsetHeight")
 
 
+UNCOVERED = """it => {
+  const {left, top, bottom} = it.getBoundingClientRect();
+  return [top + 2, bottom - 2].every(y => document.elementFromPoint(left + 20, y) === it);
+}"""
+
+
+@pytest.mark.parametrize("size", [(1280, 650), (375, 650)])
+def test_the_preview_never_covers_the_focused_field(page, visit, path, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    visit(path)
+    page.click("[data-form=preceded_by]")
+    expect(page.locator(".preview")).to_have_text("Fill in tool.")
+    asked = hold_first(page, "draft")
+    page.get_by_label("tool", exact=True).fill("restart_service")
+    page.get_by_label("by", exact=True).fill("get_log")
+    field = page.get_by_label("same_args", exact=True)
+    field.fill("name")
+    asked().continue_()
+    expect(page.locator(".preview")).to_contain_text("did you mean")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert field.evaluate(UNCOVERED)
+    assert page.locator("html").evaluate("it => it.scrollWidth") == size[0]
+
+
+def test_search_lists_the_best_check_first_and_enter_opens_it(page, visit, path):
+    visit(path)
+    shown = page.locator("[data-form]:visible b")
+    everything = shown.all_inner_texts()
+    for phrase, key in [("forbid", "tool_not_used"), ("before", "preceded_by")]:
+        page.fill("#filter-checks", phrase)
+        expect(shown.first).to_have_text(key)
+    page.fill("#filter-checks", "zebra")
+    expect(page.locator("#no-entry")).to_be_visible()
+    page.fill("#filter-checks", "")
+    expect(shown).to_have_text(everything)
+
+    asked = hold_first(page, "search")
+    page.fill("#filter-checks", "never")
+    page.keyboard.press("Enter")
+    asked().continue_()
+    expect(page.locator(".check-form h2")).to_have_text("tool_not_used")
+    page.keyboard.press("Escape")
+    page.fill("#filter-checks", "evaluate")
+    page.keyboard.press("Enter")
+    expect(page.locator("#agent")).to_be_visible()
+
+
+def test_rows_tell_runs_apart(page, visit, path):
+    page.set_viewport_size({"width": 1280, "height": 650})
+    path.write_text(STRICT)
+    runs = [
+        Trajectory(
+            messages=[{"role": "user", "text": f"Fix {it}."}], source=f"logs/{it}/run.json:1"
+        )
+        for it in ("login", "search")
+    ]
+    long = "a-scenario-with-a-name-that-is-longer-than-its-row"
+    runs += [Trajectory(long, "a-model", [Step("t")] * 2, trial=trial) for trial in (0, 1)]
+    visit(path, runs)
+    names = page.locator("#run-list b")
+    expect(names).to_contain_text(["login/run.json", "search/run.json", "trial 0", "trial 1"])
+    assert names.evaluate_all("all => all.every(it => it.scrollWidth <= it.clientWidth)")
+    expect(page.locator("#run-list .request")).to_have_text(["Fix login.", "Fix search."])
+    page.fill("#filter-runs", "fix search")
+    expect(names).to_have_text(["search/run.json:1"])
+
+
+def test_results_that_read_as_errors_get_a_hint_that_adds_the_rule(page, visit, path):
+    path.write_text("checks:\n  - no_errors: true\n")
+    visit(path, [Trajectory(steps=[Step("t", result=it)]) for it in ("Error: no seat", "booked")])
+    expect_verdicts(page, "pass", "pass")
+    expect(page.locator("#error-hint")).to_contain_text("error_when: starts_with(text, 'Error')")
+    page.get_by_role("button", name="Add it").click()
+    expect_verdicts(page, "fail", "pass")
+    expect(page.locator("#error-hint")).to_be_hidden()
+    page.keyboard.press("Control+z")
+    page.get_by_role("button", name="Dismiss").click()
+    with page.expect_response("**/api/review"):
+        page.keyboard.type(" ")
+    expect(page.locator("#error-hint")).to_be_hidden()
+
+
 def test_an_old_answer_is_never_shown(page, visit, path):
     visit(path)
     page.evaluate("""() => new MutationObserver(() => {
@@ -223,84 +260,6 @@ def test_a_check_with_a_mistake_is_not_added(page, visit, path):
     expect(page.locator("#yaml")).to_have_value(LENIENT)
     page.keyboard.press("Enter")
     expect(page.locator("[data-field=final_answer_matches]")).to_have_value("(open")
-
-
-def test_a_change_on_disk_loses_neither_text(page, visit, path):
-    visit(path)
-    page.fill("#yaml", STRICT)
-    theirs = LENIENT + "# Theirs.\n"
-    path.write_text(theirs)
-    page.keyboard.press("Control+s")
-    expect(page.locator("#file-message")).to_contain_text("Not saved")
-    assert path.read_text() == theirs
-    page.get_by_role("button", name="Load the file from disk").click()
-    expect(page.locator("#yaml")).to_have_value(theirs)
-    page.locator("#yaml").press("Control+z")
-    expect(page.locator("#yaml")).to_have_value(STRICT)
-    page.keyboard.press("Control+s")
-    expect(page.locator("#save-state")).to_have_text("Saved")
-    assert path.read_text() == STRICT
-
-    path.write_text(theirs)
-    page.evaluate("dispatchEvent(new Event('focus'))")
-    expect(page.locator("#yaml")).to_have_value(theirs)
-
-
-@pytest.mark.parametrize("ending", ["", "\n", "\n\n"])
-def test_a_long_text_from_disk_is_exact_and_one_undo(page, visit, path, ending):
-    visit(path)
-    theirs = "\n" + STRICT + "\n#\t<b>a</b>  &amp;\u00a0😀 \n" * 200 + "# End." + ending
-    path.write_text(theirs, encoding="utf-8")
-    page.evaluate("dispatchEvent(new Event('focus'))")
-    expect_verdicts(page, "fail", "fail", "fail")
-    assert page.input_value("#yaml") == theirs
-    page.locator("#yaml").press("Control+z")
-    assert page.input_value("#yaml") == LENIENT
-
-
-def test_a_removed_file_is_made_again_on_request_even_with_errors(page, visit, path):
-    visit(path)
-    path.unlink()
-    page.fill("#yaml", "checks: [")
-    page.keyboard.press("Control+s")
-    page.get_by_role("button", name="Treat it as a new file").click()
-    assert not path.exists()
-    page.keyboard.press("Control+s")
-    expect(page.locator("#save-state")).to_have_text("Saved, with errors")
-    assert path.read_text() == "checks: ["
-
-
-def test_unsaved_text_outlives_a_reload_and_the_server(page, visit, path):
-    server = visit(path)
-    warnings = []
-    page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
-    page.click("#yaml")
-    page.fill("#yaml", STRICT)
-    page.reload()
-    expect(page.locator("#yaml")).to_have_value(STRICT)
-    expect(page.locator("#save-state")).to_have_text("Unsaved changes")
-    expect_verdicts(page, "fail", "fail", "fail")
-    assert warnings == ["beforeunload"]
-
-    server.stop()
-    page.wait_for_timeout(500)
-    page.fill("#yaml", STRICT + "# More.\n")
-    expect(page.locator("#offline")).to_be_visible()
-    expect(page.locator("#stale")).to_contain_text("out of date")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
-    assert download.value.path().read_text() == STRICT + "# More.\n"
-    assert path.read_text() == LENIENT
-
-
-def test_with_no_file_there_is_only_download(page, visit):
-    visit(None)
-    expect(page.locator("#save")).to_have_count(0)
-    page.fill("#yaml", STRICT)
-    with page.expect_download() as download:
-        page.keyboard.press("Control+s")
-    assert download.value.suggested_filename == "rubric.yaml"
-    assert download.value.path().read_text() == STRICT
 
 
 def test_a_rubric_that_starts_broken_still_shows_the_runs(page, serve, path):

@@ -1,9 +1,8 @@
-import codecs
 import os
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ENCODINGS, ROOT
 from trajrules import limits
 from trajrules.builder.rubric_file import ChangedOnDisk, RubricFile, names_a_rubric
 from trajrules.diagnostics import TrajrulesError
@@ -24,9 +23,10 @@ def file(tmp_path):
         (b"a\r\nb\r\n", "a\r\né\r\nb\r\n".encode()),
         (b"a\rb\r", "a\ré\rb\r".encode()),
         (b"x\r\na\nb\r\n", "x\r\na\né\r\nb\r\n".encode()),
-        (codecs.BOM_UTF8 + b"a\r\nb", "a\r\né\r\nb".encode("utf-8-sig")),
-        ("\ufeffa\r\nb".encode("utf-16-le"), "\ufeffa\r\né\r\nb".encode("utf-16-le")),
-        ("\ufeffa\nb".encode("utf-16-be"), "\ufeffa\né\nb".encode("utf-16-be")),
+        *(
+            (f"{mark}a\r\nb".encode(codec), f"{mark}a\r\né\r\nb".encode(codec))
+            for mark, codec in ENCODINGS
+        ),
     ],
 )
 def test_saving_keeps_line_endings_and_encoding(file, before, after):
@@ -125,6 +125,12 @@ def test_runs_are_not_taken_for_the_rubric(tmp_path, name, content, expected):
     if content is not None:
         (tmp_path / name).write_text(content)
     assert names_a_rubric(tmp_path / name) is expected
+
+
+@pytest.mark.parametrize(("mark", "codec"), ENCODINGS)
+def test_a_broken_rubric_is_the_rubric_in_any_encoding(tmp_path, mark, codec):
+    (tmp_path / "r.json").write_bytes(f'{mark}{{"checks": ['.encode(codec))
+    assert names_a_rubric(tmp_path / "r.json")
 
 
 def test_a_folder_is_runs():

@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -17,8 +17,8 @@ from trajrules.cli import builder as cli
 from trajrules.cli import main
 from trajrules.trajectory import Trajectory
 
-pytest.importorskip("starlette", reason="needs the 'builder' extra")
-pytest.importorskip("uvicorn", reason="needs the 'builder' extra")
+for library in ("platformdirs", "snowballstemmer", "starlette", "uvicorn"):
+    pytest.importorskip(library, reason="needs the 'builder' extra")
 
 RUNS = ROOT / "rubrics" / "runs"
 SAVE = {"text": "checks: [{no_errors: true}]", "revision": "absent"}
@@ -100,6 +100,8 @@ def test_a_bad_request_gets_its_cause(client, tmp_path):
         ("grade", {"text": "checks: []"}, 422, "no-checks"),
         ("form", {"form": "nope"}, 422, "nope"),
         ("evaluate", {"trajectory": "[", "rubric": "{}"}, 422, "not valid JSON"),
+        ("drop", {"id": "../r"}, 400, "id"),
+        ("keep", {"kind": "draft", "text": "", "basis": "", "replaces": "../r"}, 400, "replaces"),
         ("nope", {}, 404, "no such question"),
     ]:
         found, text = client.ask(question, body)
@@ -135,6 +137,41 @@ def test_the_command_opens_its_url_says_what_it_left_out_and_stops_cleanly(tmp_p
     assert (process.returncode, complaints.count("\n")) == (0, 1)
     assert complaints.startswith("runs.jsonl:2")
     assert not (tmp_path / "new.yaml").exists()
+
+
+@contextmanager
+def command_started(folder, *arguments):
+    """A client of the real command, and what it printed before its URL."""
+    command = [sys.executable, "-m", "trajrules", "builder", "--no-browser", *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            said = [process.stdout.readline()]
+            while said[-1] and not said[-1].startswith("http"):
+                said.append(process.stdout.readline())
+            yield Client(said.pop().strip()), "".join(said)
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+DRAFT = {"kind": "draft", "text": "checks: [ # \ud83d", "basis": "absent"}
+
+
+def test_a_draft_is_the_users_alone_and_outlives_the_command(tmp_path, state):
+    with command_started(tmp_path, "r.yaml") as (client, _):
+        assert client.ask("keep", DRAFT)[0] == 200
+    (file,) = state.rglob("*.json")
+    assert [it.stat().st_mode & 0o777 for it in (file, file.parent)] == [0o600, 0o700]
+    assert not list(tmp_path.iterdir())
+    with command_started(state, tmp_path / "r.yaml") as (client, _):
+        (version,) = json.loads(client.ask("open", {})[1])["versions"]
+    assert version.items() >= DRAFT.items()
+
+
+def test_with_no_folder_for_drafts_it_starts_and_says_so(tmp_path, state):
+    (state / "trajrules").write_text("a file")
+    with command_started(tmp_path, "r.yaml") as (client, said):
+        assert "last only until the builder stops" in said
+        assert client.ask("keep", DRAFT)[0] == 200
 
 
 def test_the_command_refuses_what_it_cannot_use(tmp_path):

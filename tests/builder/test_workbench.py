@@ -1,12 +1,15 @@
 import json
 
 import pytest
+import yaml
 
 from tests.support import ROOT
 from trajrules.builder import workbench
 from trajrules.builder.evaluate_dialog import try_command
+from trajrules.builder.kept_versions import KeptVersions
 from trajrules.builder.query_box import SHOWN_CHARACTERS, try_query
 from trajrules.builder.rubric_file import RubricFile
+from trajrules.builder.run_rows import run_rows
 from trajrules.builder.runs import LoadedRuns, default_runs, first_runs
 from trajrules.builder.workbench import Workbench
 from trajrules.diagnostics import TrajrulesError
@@ -26,8 +29,9 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def bench(folder):
-    return Workbench(RubricFile(folder / "r.yaml"), LoadedRuns(RUNS))
+def bench(folder, state):
+    path = folder / "r.yaml"
+    return Workbench(RubricFile(path), LoadedRuns(RUNS), KeptVersions(state, path))
 
 
 def test_a_slow_rubric_is_graded_in_slices(bench, monkeypatch):
@@ -92,7 +96,8 @@ def test_a_tool_that_no_run_has_is_a_warning_unless_the_runs_are_samples(bench):
     assert (finding["line"], "delete_volume'" in finding["hint"]) == (2, True)
     (finding,) = bench.draft(NO_DELETES, {"tool_used": "get_log"})["findings"]
     assert (finding["code"], finding["severity"]) == ("unseen-tool", "warning")
-    assert Workbench(bench.file, default_runs(bench.file, 9)).review(text)["findings"] == []
+    bench.loaded = default_runs(bench.file, 9)
+    assert bench.review(text)["findings"] == []
 
 
 def test_a_draft_is_tried_alone_with_the_rubrics_names(bench, folder):
@@ -107,6 +112,75 @@ def test_a_draft_has_only_its_own_findings(bench):
     assert [(it["line"], it["severity"]) for it in draft["findings"]] == [(3, "error")]
     assert bench.draft("checks:\n  - tool_usd: a\n", {"no_errors": True})["findings"] == []
     assert "text" not in bench.draft("checks: [", {"no_errors": True})
+
+
+def test_an_overwrite_keeps_the_old_text_or_does_not_happen(bench, monkeypatch):
+    bench.file.path.write_text("theirs")
+    revision = bench.save("mine", bench.file.read().revision, overwrite=True)["revision"]
+    assert [(it.kind, it.text) for it in bench.kept.all()] == [("overwritten", "theirs")]
+    monkeypatch.setattr(bench.kept, "folder", bench.file.path / "no folder")
+    with pytest.raises(NotADirectoryError):
+        bench.save("newer", revision, overwrite=True)
+    assert bench.file.path.read_text() == "mine"
+
+
+def test_versions_belong_to_one_file_by_any_name_and_a_damaged_one_hides_none(bench, folder, state):
+    bench.kept.keep("draft", "mine", "absent")
+    (bench.kept.folder / "cut.json").write_text('{"text": "mi')
+    (folder / "link.yaml").symlink_to(bench.file.path)
+    assert [it.text for it in KeptVersions(state, folder / "link.yaml").all()] == ["mine"]
+    assert KeptVersions(state, folder.parent / "r.yaml").all() == []
+
+
+def hint_on(bench, text, *steps):
+    bench.loaded = LoadedRuns([Trajectory(steps=list(steps)), Trajectory()])
+    return bench.review(text)["error_hint"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Mine {a}.\nname: n\nchecks:\n  - no_errors: true\n",
+        "---\n  checks:\n  - no_errors: true",
+        "description: |\n  checks: all of them\nchecks: [{no_errors: true}]",
+        '{\n  "checks": [{"no_errors": true}]\n}\n',
+        '{"checks": [{"no_errors": true}]}',
+        "# Flow.\n{checks: [{no_errors: true}]}",
+    ],
+)
+def test_the_hinted_rule_counts_every_spelling_and_changes_nothing_else(bench, text):
+    steps = [Step("t", result=it) for it in ("Error: a", "error b", "Error", "No Error", "fine")]
+    hint = hint_on(bench, text, *steps)
+    assert hint["message"].startswith('"Error" starts 3 results in 1 run,')
+    assert yaml.safe_load(hint["text"]) == yaml.safe_load(text) | {"error_when": hint["query"]}
+    assert hint["text"].startswith("{") == text.startswith("{")
+    if text.startswith("{"):
+        assert json.loads(hint["text"])["error_when"] == hint["query"]
+    assert parse_rubric(hint["text"]).grade(Trajectory(steps=steps)).results[0].steps == [0, 1, 2]
+    assert hint_on(bench, hint["text"], *steps) is None
+
+
+def test_there_is_no_hint_where_errors_already_count(bench):
+    assert (
+        hint_on(bench, NO_DELETES, Step("t", error="Error: a"), Step("t", result="No Error"))
+        is None
+    )
+
+
+def test_a_rule_that_misses_gets_the_hint_and_is_not_replaced(bench, folder):
+    (folder / "base.yaml").write_text(f"error_when: starts_with(text, 'Oops')\n{NO_DELETES}")
+    hint = hint_on(bench, f"extends: base.yaml\n{NO_DELETES}", Step("t", result="Error: a"))
+    assert (hint["query"], "text" in hint) == ("starts_with(text, 'Error')", False)
+
+
+def test_no_two_runs_have_one_name():
+    sources = ["logs/a/run.json:1", "logs/b/run.json:1", "logs/b/other.json:7", None, None]
+    runs = [Trajectory(source=source) for source in sources]
+    runs += [Trajectory("s", "m", source=f"logs/all.jsonl:{line}") for line in (1, 2, 2)]
+    assert [row["name"] for row in run_rows([*runs, Trajectory("t", source="x")])] == [
+        *("a/run.json:1", "b/run.json:1", "other.json:7", "run #4", "run #5"),
+        *("s, m, all.jsonl:1", "s, m, all.jsonl:2 #7", "s, m, all.jsonl:2 #8", "t"),
+    ]
 
 
 def test_reading_stops_at_the_first_run_left_out():

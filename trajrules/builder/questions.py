@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from difflib import unified_diff
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from trajrules.builder.evaluate_dialog import try_command
 from trajrules.builder.forms import FieldError, read_form
+from trajrules.builder.kept_versions import Kind, VersionId
 from trajrules.builder.pages import render_form
-from trajrules.builder.palette import form_for
+from trajrules.builder.palette import form_for, palette
+from trajrules.builder.palette_search import search
 from trajrules.builder.query_box import try_query
 from trajrules.builder.workbench import Answer, Workbench
 
@@ -34,11 +37,45 @@ class File(Question):
 class Save(Question):
     text: str
     revision: str
+    overwrite: bool = False
 
     def answer(self, bench: Workbench) -> Answer:
-        # Unfinished work may be saved, so errors are told and not refused.
-        valid = bench.compile(self.text)["checks"] is not None
-        return {"revision": bench.file.save(self.text, self.revision), "valid": valid}
+        return bench.save(self.text, self.revision, overwrite=self.overwrite)
+
+
+class Versions(Question):
+    def answer(self, bench: Workbench) -> Answer:
+        return bench.versions()
+
+
+class Keep(Question):
+    kind: Kind
+    text: str
+    basis: str
+    replaces: VersionId | None = None
+
+    def answer(self, bench: Workbench) -> Answer:
+        kept = bench.kept.keep(self.kind, self.text, self.basis)
+        if self.replaces and self.replaces != kept:
+            bench.kept.drop(self.replaces)
+        return {"id": kept}
+
+
+class Drop(Question):
+    id: VersionId
+
+    def answer(self, bench: Workbench) -> Answer:
+        bench.kept.drop(self.id)
+        return {}
+
+
+class Compare(Question):
+    old: str
+    new: str
+
+    def answer(self, bench: Workbench) -> Answer:
+        lines = unified_diff(self.old.split("\n"), self.new.split("\n"), n=2, lineterm="")
+        return {"lines": list(lines)[2:]}  # the first two would name the files
 
 
 class Compile(Question):
@@ -82,6 +119,13 @@ class Query(Run):
         return try_query(self.query, self.each, rubric, bench.run(self.run))
 
 
+class Search(Question):
+    phrase: Annotated[str, Meta(max_length=200)]
+
+    def answer(self, bench: Workbench) -> Answer:
+        return {"forms": search(self.phrase, palette().values())}
+
+
 class Form(Question):
     form: str
 
@@ -90,6 +134,8 @@ class Form(Question):
 
 
 class Draft(Form):
+    """The check that a form holds so far."""
+
     typed: dict[str, list[str]]
     text: str
 
@@ -111,5 +157,9 @@ class Evaluate(Question):
 
 QUESTIONS: dict[str, type[Question]] = {
     kind.__name__.lower(): kind
-    for kind in (Open, File, Save, Compile, Grade, Review, Run, Query, Form, Draft, Evaluate)
+    for kinds in (
+        (Open, File, Save, Versions, Keep, Drop, Compare),
+        (Compile, Grade, Review, Run, Query, Search, Form, Draft, Evaluate),
+    )
+    for kind in kinds
 }

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import errno
 import hashlib
 import os
 import re
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from trajrules import limits
 from trajrules.diagnostics import RubricError, TrajrulesError
+from trajrules.encoding import NotText, encoding_of, to_text
 from trajrules.files import replacing
 from trajrules.language.loader import read_rubric_file
 from trajrules.language.reading import read_text
@@ -33,14 +34,6 @@ _JSON_TEMPLATE = """\
   ]
 }
 """
-# UTF-32 comes first, as its mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -69,10 +62,13 @@ class RubricFile:
         if content is None:
             is_json = self.path is not None and self.path.suffix.lower() == ".json"
             return Snapshot(_JSON_TEMPLATE if is_json else _YAML_TEMPLATE, ABSENT)
-        return Snapshot(_LINE_END.sub("\n", self._decoded(content)), _revision(content))
+        return self._snapshot(content)
 
-    def save(self, text: str, revision: str) -> str:
-        """Replace the file if it is still at `revision`, and give its new revision."""
+    def save(self, text: str, revision: str, keep: Callable[[str], object] | None = None) -> str:
+        """Replace the file if it is still at `revision`, and give its new revision.
+
+        `keep` gets the old text first. If it raises, the file stays as it is.
+        """
         if self.path is None:
             raise TrajrulesError("no rubric file was named at the start, so download the rubric")
         with self._saving:
@@ -83,6 +79,8 @@ class RubricFile:
             if old is not None and not os.access(self.path, os.W_OK):
                 raise PermissionError(errno.EACCES, "the file is read-only", str(self.path))
             new = self._encoded(text, old or b"")
+            if keep and old is not None:
+                keep(self._snapshot(old).text)
             with replacing(self.path) as stream:
                 stream.write(new)
                 stream.flush()
@@ -103,6 +101,9 @@ class RubricFile:
             raise PermissionError("the builder opens no file outside the rubric's folder")
         return _read_regular(path)
 
+    def _snapshot(self, content: bytes) -> Snapshot:
+        return Snapshot(_LINE_END.sub("\n", self._decoded(content)), _revision(content))
+
     def _content(self) -> bytes | None:
         try:
             content = _read_regular(self.path) if self.path else None
@@ -117,18 +118,17 @@ class RubricFile:
             raise TrajrulesError(f"{self.path}: the rubric is larger than the limit of {limit}")
 
     def _decoded(self, content: bytes) -> str:
-        mark, encoding = _encoding_of(content)
         try:
-            return content.removeprefix(mark).decode(encoding)
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            message = f"the file is not valid {encoding.upper()}; save it as UTF-8"
-            raise TrajrulesError(f"{self.path}:{line}: {message}") from None
+            return to_text(content)
+        except NotText as error:
+            raise TrajrulesError(f"{self.path}:{error.line}: {error}; save it as UTF-8") from None
 
     def _encoded(self, text: str, old: bytes) -> bytes:
-        mark, encoding = _encoding_of(old)
+        text, codec = _with_line_ends_of(self._decoded(old), text), encoding_of(old)
+        if codec in ("utf-16", "utf-32"):  # these would write this machine's byte order
+            text, codec = f"\ufeff{text}", codec + ("-le" if old.startswith(b"\xff") else "-be")
         try:
-            content = mark + _with_line_ends_of(self._decoded(old), text).encode(encoding)
+            content = text.encode(codec)
         except UnicodeEncodeError as error:
             line = error.object.count("\n", 0, error.start) + 1
             message = "the line holds half of a character, which a file cannot store"
@@ -149,8 +149,8 @@ def names_a_rubric(path: Path) -> bool:
         data = read_text(content, str(path)).data
     except RubricError:
         # A rubric with a syntax error is just what the builder is for.
-        opening = rb'(?m)\A\s*\{[^{\[]*"(checks|extends)"\s*:|^(checks|extends):'
-        return suffix != ".jsonl" and re.search(opening, content) is not None
+        opening = r'(?m)\A\s*\{[^{\[]*"(checks|extends)"\s*:|^(checks|extends):'
+        return suffix != ".jsonl" and re.search(opening, to_text(content, "replace")) is not None
     keys = set(data) if type(data) is dict else set()
     return bool(keys & {"checks", "extends"}) and not keys & {"steps", "messages"}
 
@@ -163,10 +163,6 @@ def _read_regular(path: Path) -> bytes:
 
 def _revision(content: bytes | None) -> str:
     return ABSENT if content is None else hashlib.sha256(content).hexdigest()
-
-
-def _encoding_of(content: bytes) -> tuple[bytes, str]:
-    return next((it for it in _BYTE_ORDER_MARKS if content.startswith(it[0])), (b"", "utf-8"))
 
 
 def _with_line_ends_of(old: str, text: str) -> str:

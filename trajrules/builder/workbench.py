@@ -6,18 +6,25 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
+
+from msgspec.structs import asdict
 
 from trajrules.analysis.against import findings_against
 from trajrules.analysis.examples import run_example
+from trajrules.analysis.explain.probing import context_of
 from trajrules.builder.appending import append_check
+from trajrules.builder.error_hint import error_hint, with_error_when
+from trajrules.builder.kept_versions import KeptVersions
 from trajrules.builder.rubric_file import RubricFile
+from trajrules.builder.run_rows import run_rows, ungraded
 from trajrules.builder.runs import LoadedRuns, may_read
 from trajrules.diagnostics import Finding, RubricError, TrajrulesError, in_reading_order
 from trajrules.language.spec import CheckSpec
 from trajrules.language.writing import to_yaml_text
 from trajrules.reports.pages import render_checks, render_timeline
-from trajrules.reports.text import remarks, role_of, run_name
+from trajrules.reports.text import remarks, role_of
 from trajrules.rubric import Rubric, parse_rubric
 from trajrules.score import Score, format_score
 from trajrules.trajectory import Trajectory
@@ -30,20 +37,27 @@ SLICE_SECONDS = 0.25
 
 
 class Workbench:
-    """The rubric's file and the loaded runs. The text being edited lives in the page."""
+    """The rubric's file, its other versions and the runs. The text being edited is the page's."""
 
-    def __init__(self, file: RubricFile, loaded: LoadedRuns) -> None:
+    def __init__(self, file: RubricFile, loaded: LoadedRuns, kept: KeptVersions) -> None:
         self.file = file
+        self.kept = kept
         self.loaded = loaded
         self._latest: tuple[str, Rubric] | None = None
 
     def opening(self) -> Answer:
         """What the page needs to start."""
-        names = [
-            {"name": run_name(_ungraded(run).to_dict()), "source": run.source or ""}
-            for run in self.loaded.runs
-        ]
-        return {**vars(self.file.read()), "runs": names}
+        return {**vars(self.file.read()), **self.versions(), "runs": run_rows(self.loaded.runs)}
+
+    def versions(self) -> Answer:
+        return {"versions": list(map(asdict, self.kept.all()))}
+
+    def save(self, text: str, revision: str, *, overwrite: bool) -> Answer:
+        """With `overwrite`, the text was not made from the file, so the file's text is kept."""
+        keep = partial(self.kept.keep, "overwritten", basis=revision) if overwrite else None
+        # Unfinished work may be saved, so errors are told and not refused.
+        valid = self.compile(text)["checks"] is not None
+        return {"revision": self.file.save(text, revision, keep), "valid": valid}
 
     def compile(self, text: str) -> Answer:
         """The findings and, if there is no error among them, the checks."""
@@ -79,12 +93,15 @@ class Workbench:
         """The findings that take longer: those that need the runs, and the rubric's examples."""
         rubric = self.rubric(text)
         findings = [*self._warnings(rubric), *self._failed_examples(rubric)]
-        return {"findings": self._shown(in_reading_order(findings))}
+        return {
+            "findings": self._shown(in_reading_order(findings)),
+            "error_hint": self._error_hint(text, rubric),
+        }
 
     def show_run(self, text: str | None, index: int) -> Answer:
         """A run's checks and timeline. With no rubric, the timeline alone."""
         run = self.run(index)
-        result = (_ungraded(run) if text is None else self.rubric(text).grade(run)).to_dict()
+        result = (ungraded(run) if text is None else self.rubric(text).grade(run)).to_dict()
         checks = "" if text is None else render_checks(result)
         return {"checks": str(checks), "timeline": str(render_timeline(result, run))}
 
@@ -111,6 +128,18 @@ class Workbench:
         if not (self.loaded.runs and self.loaded.representative):
             return rubric.warnings
         return rubric.warnings + findings_against(rubric, self.loaded.runs)
+
+    def _error_hint(self, text: str, rubric: Rubric) -> Answer | None:
+        """It offers the text with the rule added, unless that would replace an `error_when`."""
+        hint = error_hint(rubric, self.loaded.runs)
+        if hint is None:
+            return None
+        if context_of(rubric).error_when is None:
+            for fixed in with_error_when(text, hint.query):
+                with suppress(RubricError):
+                    if context_of(self._parse(fixed)).error_when:
+                        return {**vars(hint), "text": fixed}
+        return vars(hint)
 
     def _counts(self, rubric: Rubric, position: int) -> dict[str, int]:
         counts: Counter[str] = Counter()
@@ -158,10 +187,6 @@ class Workbench:
 
     def _shown(self, findings: Sequence[Finding]) -> list[Answer]:
         return [{**found.to_dict(), "here": self._is_here(found)} for found in findings]
-
-
-def _ungraded(run: Trajectory) -> Score:
-    return Score(run.scenario, run.model, trial=run.trial)
 
 
 def _graded_for_a_slice(rubric: Rubric, runs: Sequence[Trajectory]) -> Iterator[Score]:

@@ -48,10 +48,14 @@ def command(
       trajrules builder rubric.yaml runs.jsonl
       trajrules builder logs/ --no-browser --port 8765
     """
-    if not (find_spec("starlette") and find_spec("uvicorn")):
+    if not all(map(find_spec, ("platformdirs", "snowballstemmer", "starlette", "uvicorn"))):
         raise MissingExtraError("the builder", "builder")
+    import tempfile
     import webbrowser
 
+    from platformdirs import user_state_path
+
+    from trajrules.builder.kept_versions import KeptVersions
     from trajrules.builder.rubric_file import RubricFile, names_a_rubric
     from trajrules.builder.runs import default_runs, first_runs
     from trajrules.builder.serving import BuilderServer
@@ -74,7 +78,18 @@ def command(
     else:
         loaded = default_runs(file, max_runs)
 
-    server = BuilderServer(Workbench(file, loaded), port)
+    subject = file.path or Path.cwd()
+    try:
+        kept = KeptVersions(user_state_path("trajrules", appauthor=False) / "builder", subject)
+    except OSError as error:
+        temporary = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+        kept = KeptVersions(Path(temporary), subject)
+        loaded.notes.append(
+            f"Drafts and overwritten versions last only until the builder stops: "
+            f"{error.filename}: {error.strerror}."
+        )
+
+    server = BuilderServer(Workbench(file, loaded, kept), port)
     editing = printable(str(file.path or "a new rubric"))
     click.echo(f"Editing {editing} against {counted(len(loaded.runs), 'run')}. Ctrl-C stops.")
     for note in loaded.notes:

@@ -1,6 +1,7 @@
 // The YAML: a plain textarea over a coloured copy of its lines, which carries the marks.
 
 import { byId, element, roleOfFinding } from "./dom.js";
+import { keepHistory } from "./undo.js";
 
 const area = byId("yaml");
 const sheet = byId("lines");
@@ -19,7 +20,6 @@ const TOKEN = new RegExp(
   "g",
 );
 const LONGEST_COLOURED = 500;
-const MOST_TYPED_LINES = 12;
 const MOST_FLASHED_LINES = 40;
 
 function drawLine(text) {
@@ -55,20 +55,22 @@ function draw() {
   drawn = lines;
 }
 
-/** Type over the selection, so that the browser's undo covers it. */
-function type(text) {
-  const { value, selectionStart: start, selectionEnd: end } = area;
-  // Chromium's insertText lays out the page once for each line. insertHTML is one step.
-  const long = text.split("\n").length > MOST_TYPED_LINES;
-  const markup = () => element("p", "", text).innerHTML.replace(/\n$/, "\n<br>");
-  if (long) document.execCommand("insertHTML", false, markup());
-  else document.execCommand(text ? "insertText" : "delete", false, text);
-  const wanted = value.slice(0, start) + text + value.slice(end);
-  if (area.value === wanted) return;
-  area.value = value;
+function type(text, start = area.selectionStart, end = area.selectionEnd) {
   area.setRangeText(text, start, end, "end");
   area.dispatchEvent(new Event("input"));
 }
+
+/** Change only the part that differs, and leave the caret after it. */
+function become(fresh) {
+  const old = area.value;
+  const [head, tail] = shared(old, fresh);
+  type(fresh.slice(head, fresh.length - tail), head, old.length - tail);
+}
+
+const forgetHistory = keepHistory(area, (fresh) => {
+  become(fresh);
+  caretRow().scrollIntoView({ block: "nearest" });
+});
 
 function reveal(line) {
   sheet.children[line - 1]?.scrollIntoView({ block: "center" });
@@ -92,6 +94,7 @@ export const onChange = (listener) => area.addEventListener("input", listener);
 export function load(fresh) {
   area.value = fresh;
   area.readOnly = false;
+  forgetHistory();
   area.setSelectionRange(0, 0);
   area.dispatchEvent(new Event("input"));
 }
@@ -100,16 +103,9 @@ export function load(fresh) {
 export function replace(fresh) {
   const old = area.value;
   if (fresh === old) return;
-  // Whole lines, so that the edit never splits a character in two.
   const [oldLines, freshLines] = [old, fresh].map((it) => it.split(/(?<=\n)/));
   const [head, tail] = shared(oldLines, freshLines);
-  const start = oldLines.slice(0, head).join("").length;
-  const kept = oldLines.slice(oldLines.length - tail).join("").length;
-  const focused = document.activeElement;
-  area.focus({ preventScroll: true });
-  area.setSelectionRange(start, old.length - kept);
-  type(fresh.slice(start, fresh.length - kept));
-  focused?.focus({ preventScroll: true });
+  become(fresh);
   const changed = [...sheet.children].slice(head, freshLines.length - tail);
   for (const row of changed.slice(0, MOST_FLASHED_LINES)) row.classList.add("fresh");
   reveal(head + 1);

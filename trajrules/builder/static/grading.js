@@ -2,6 +2,7 @@
 
 import { number } from "./dom.js";
 import * as editor from "./editor.js";
+import { showErrorHint } from "./error-hint.js";
 import { showFindings } from "./findings.js";
 import { latest } from "./server.js";
 import * as verdicts from "./verdicts.js";
@@ -31,6 +32,7 @@ const review = latest(async (ask) => {
   const answer = await ask("review", { text });
   if (text !== editor.text()) return;
   showFindings(answer.findings ?? findings);
+  showErrorHint(answer.error_hint, text);
   hadSlowFindings = answer.findings?.length > findings.length;
 }, 2 * TYPING_PAUSE);
 

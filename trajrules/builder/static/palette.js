@@ -9,13 +9,16 @@ const list = byId("palette-list");
 const filter = byId("filter-checks");
 const holder = byId("forms");
 const entries = [...list.querySelectorAll(".entry")];
+const commands = entries.filter((entry) => !entry.dataset.form);
+const homes = new Map(entries.map((entry) => [entry, entry.parentElement]));
 const forms = new Map(); // a form that was left half filled stays so
 let form = null;
 let opener = null;
 let adding = false;
+let opensBest = false; // Enter was pressed before the search had its answer
 
 const controls = () => form.querySelectorAll("[data-field]:enabled");
-const visibleEntries = () => entries.filter((entry) => !entry.hidden);
+const visibleEntries = () => [...list.querySelectorAll(".entry")].filter((it) => it.offsetParent);
 
 function question() {
   const typed = {};
@@ -113,6 +116,7 @@ async function open(entry) {
     if (!html || opener !== entry || forms.has(key)) return;
     holder.insertAdjacentHTML("beforeend", html);
     forms.set(key, holder.lastElementChild);
+    keepFieldInView.observe(holder.lastElementChild.querySelector(".scrolls"));
   }
   form = forms.get(key);
   for (const other of forms.values()) other.hidden = other !== form;
@@ -131,6 +135,30 @@ function close() {
   opener.focus();
 }
 
+/** With a phrase, the checks that fit leave their categories for one list, the best first. */
+const search = latest(async (askLatest) => {
+  const phrase = filter.value.trim().toLowerCase();
+  const { forms: keys = [] } = phrase ? await askLatest("search", { phrase }) : {};
+  const focused = document.activeElement;
+  for (const [entry, home] of homes) home.append(entry);
+  byId("found").append(...keys.map((key) => entries.find((entry) => entry.dataset.form === key)));
+  byId("categories").hidden = Boolean(phrase);
+  for (const entry of commands) {
+    const text = entry.parentElement.textContent.toLowerCase();
+    entry.parentElement.hidden = !phrase.split(/\s+/).every((word) => text.includes(word));
+  }
+  if (entries.includes(focused)) (focused.offsetParent ? focused : visibleEntries()[0] ?? filter).focus();
+  byId("no-entry").hidden = visibleEntries().length > 0;
+  if (opensBest) visibleEntries()[0]?.click();
+  opensBest = false;
+});
+
+/** A preview that grows takes its room from the fields, and must not hide the one in use. */
+const keepFieldInView = new ResizeObserver(() => {
+  const field = document.activeElement;
+  if (field.matches(".check-form .scrolls *")) field.scrollIntoView({ block: "nearest" });
+});
+
 /** Where the keyboard lands on coming to the palette. */
 export const entrance = () => form?.querySelector(".field .control") ?? filter;
 
@@ -138,15 +166,8 @@ for (const entry of entries.filter((it) => it.dataset.form)) {
   entry.addEventListener("click", () => open(entry));
 }
 filter.addEventListener("input", () => {
-  const words = filter.value.toLowerCase().split(/\s+/);
-  const mentions = (text) => words.every((word) => text.toLowerCase().includes(word));
-  for (const entry of entries) {
-    entry.hidden = !mentions(entry.textContent + entry.parentElement.firstElementChild.textContent);
-  }
-  for (const group of list.querySelectorAll("[role=group]")) {
-    group.hidden = !group.querySelector(".entry:not([hidden])");
-  }
-  byId("no-entry").hidden = visibleEntries().length > 0;
+  opensBest = false;
+  search();
 });
 list.addEventListener("keydown", (event) => {
   const stops = [filter, ...visibleEntries()];
@@ -156,9 +177,8 @@ list.addEventListener("keydown", (event) => {
     stops[stops.indexOf(event.target) + step]?.focus();
   } else if (event.key === "Enter" && event.target === filter) {
     event.preventDefault();
-    const name = filter.value.trim().toLowerCase();
-    const named = (entry) => entry.firstElementChild.textContent.toLowerCase().startsWith(name);
-    (visibleEntries().find(named) ?? visibleEntries()[0])?.click();
+    opensBest = true;
+    search();
   }
 });
 holder.addEventListener("submit", submit);

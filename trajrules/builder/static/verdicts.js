@@ -33,13 +33,16 @@ function hasStatus(index, wanted) {
 function option(index) {
   const row = graded?.rows[index];
   const item = element("li", "", row ? badge(row.status) : badge("skip", "…"));
-  item.append(element("span", "total code", row?.total ?? ""), element("b", "", runs[index].name));
-  if (hasStatus(index, "changed")) item.append(element("em", "", `was ${earlier.rows[index].status}`));
+  const { name, source, request, has_scenario: hasScenario } = runs[index];
+  const words = element("div", "words", element("b", "", name));
+  item.append(element("span", "total code", row?.total ?? ""), words);
+  if (hasStatus(index, "changed")) words.append(element("em", "", `was ${earlier.rows[index].status}`));
   const causes = (row ? PROBLEMS : []).flatMap((role) =>
     graded.checks.filter((_, at) => row.roles[at] === role).map((check) => check.name),
   );
-  item.append(element("span", "why faint", [...(row?.remarks ?? []), ...causes].join(", ")));
-  Object.assign(item, { id: `run-${index}`, title: runs[index].source });
+  words.append(element("span", "why faint", [...(row?.remarks ?? []), ...causes].join(", ")));
+  if (request && !hasScenario) words.append(element("span", "request faint", request));
+  Object.assign(item, { id: `run-${index}`, title: `${source}\n${request}`.trim() });
   item.setAttribute("role", "option");
   item.setAttribute("aria-selected", "false");
   item.addEventListener("click", () => select(index));
@@ -65,7 +68,7 @@ function drawList(regraded = false) {
     (index) =>
       (!status || hasStatus(index, status)) &&
       (check < 0 || PROBLEMS.includes(graded.rows[index]?.roles[check])) &&
-      `${runs[index].name} ${runs[index].source}`.toLowerCase().includes(words),
+      `${runs[index].name} ${runs[index].source} ${runs[index].request}`.toLowerCase().includes(words),
   );
   listed = matching.slice(0, MOST_LISTED);
   list.replaceChildren(...listed.map(option));
