@@ -114,7 +114,7 @@ def unproven_checks(rubric: Rubric, results: Iterable[ExampleResult]) -> dict[st
     shown = {
         (check.name, check.status)
         for result in results
-        if result.passed and result.score
+        if result.passed and result.score is not None
         for check in result.score.results
     }
     lacking = {
