@@ -9,13 +9,15 @@ from trajrules.jsontext import printable
 
 # An underscore inside a word starts no emphasis, so tool names stay readable.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub notifies @name even after a backslash or as an entity, but not across a zero-width space.
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[\w\\])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def escape(text: str) -> str:
-    """Text for one table cell or heading."""
+    """Text for one table cell or heading. It mentions nobody."""
     lines = (_MARKUP.sub(r"\\\g<0>", printable(line)) for line in text.split("\n"))
-    return "<br>".join(line.translate(_ENTITIES) for line in lines)
+    return _MENTION.sub("@&#8203;", "<br>".join(line.translate(_ENTITIES) for line in lines))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -196,3 +196,17 @@ def test_a_failed_gate_says_that_it_exits_zero(samples):
 def test_htm_is_html(samples, tmp_path):
     invoke("report", samples, "-o", tmp_path / "out.htm")
     assert (tmp_path / "out.htm").read_bytes().startswith(b"<!doctype html>")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"report -f{format} --where" for format in ("terminal", "markdown", "junit", "json")),
+        "leaderboard --where",
+        "leaderboard -fmarkdown --where",
+    ],
+)
+def test_figures_for_some_of_the_results_name_the_filter(line, tmp_path):
+    path = save(tmp_path / "r.jsonl", [result(), result(status="fail")])
+    done = invoke(*line.split(), "!passed_all", path)
+    assert "Filtered to 1 of 2 results, where !passed_all" in done.stdout

@@ -1,6 +1,11 @@
+import pytest
+
+from tests.readers.samples import anthropic, claude_lines
 from tests.sample_results import result
-from trajrules.analysis.results.run_index import RunIndex
-from trajrules.reports.timeline import timeline
+from trajrules import read_run
+from trajrules.reports.excerpts import blocks
+from trajrules.reports.nesting import starters
+from trajrules.reports.timeline import BRIEF, timeline
 from trajrules.score import CheckResult, Score
 from trajrules.trajectory import Step, Trajectory
 
@@ -31,12 +36,62 @@ def test_a_long_run_keeps_its_blamed_calls_and_says_what_it_left_out():
         "350 calls and messages left out",
         "349 calls and messages left out",
     ]
-    assert moments[0].parts[1][1].endswith("[800 more characters left out]")
+    assert moments[0].parts[1][1:] == ("x" * 600, 800, "", "x" * 600)
 
 
-def test_a_result_finds_its_own_run_or_none():
-    first, second = (Trajectory("s", source=f"/moved/{name}/run.json:1") for name in "ab")
-    index = RunIndex([first, second])
-    assert index.find(result(source="logs/b/run.json:1")) is second
-    assert index.find(result(source="run.json:1")) is None
-    assert index.find(result("another scenario", source="a/run.json:1")) is None
+def test_each_text_with_lines_stands_alone_and_loses_only_its_colours():
+    args = {
+        "path": "\x1b[1ma\\u001b[1m",
+        "edits": [{"old": "b\nc", "n": 1}],
+        "t": "\x1b]0;d\x07\ne",
+    }
+    assert blocks("arguments", args) == [
+        ("arguments", '{"path": "a\\\\u001b[1m"}'),
+        ("edits[0]", '{"n": 1}'),
+        ("edits[0].old", "b\nc"),
+        ("t", "\x1b]0;d\x07\ne"),
+    ]
+    many = blocks("result", [f"{n}\nx" for n in range(100)], "result")
+    assert (len(many), many[-1][1].endswith("result[99]:\n99\nx")) == (12, True)
+
+
+def tree(moments):
+    return [(it.title, tree(it.inner)) if it.inner else it.title for it in moments]
+
+
+def test_sub_agents_of_one_type_nest_within_each_other():
+    outer, inner = (anthropic(id, "Task", {"subagent_type": "x"}) for id in "ab")
+    lines = [
+        *claude_lines(outer[:1]),
+        *claude_lines(inner[:1], parent_tool_use_id="a"),
+        *claude_lines(anthropic("c", "rm", {}), parent_tool_use_id="b"),
+        *claude_lines([*inner[1:], *anthropic("d", "ls", {})], parent_tool_use_id="a"),
+        *claude_lines(outer[1:]),
+    ]
+    assert tree(timeline(result(), read_run(lines))) == [("Task", [("Task", ["rm"]), "ls"])]
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ("task rm:x ls:x task cat:x", {1: 0, 2: 0, 4: 3}),
+        ("task ask:x rm:y ls:x", {1: 0, 2: 1, 3: 0}),
+        ("task task rm:x ls:x", {}),
+        ("task task rm:x ls:y", {}),
+        ("rm:x", {}),
+    ],
+)
+def test_a_log_without_links_nests_by_order_unless_that_leaves_a_doubt(calls, expected):
+    pairs = [call.partition(":")[::2] for call in calls.split()]
+    assert starters([Step(tool, agent=agent or None) for tool, agent in pairs]) == expected
+
+
+def test_a_cut_timeline_keeps_the_call_that_started_a_blamed_one():
+    steps = [*[Step("a")] * 10, Step("task"), *[Step("b", agent="x")] * 9, *[Step("c")] * 10]
+    blaming = Score("s", "m", [CheckResult("c", "x", 0, 1, steps=[15])]).to_dict()
+    gap = "{} calls and messages left out".format
+    assert tree(timeline(blaming, Trajectory(steps=steps), BRIEF))[3:6] == [
+        gap(7),
+        ("task", [gap(4), "b"]),
+        gap(11),
+    ]

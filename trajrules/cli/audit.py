@@ -8,7 +8,14 @@ import click
 
 from trajrules.analysis.audit import CONCERNS, DEFAULT_MUTANTS, audit
 from trajrules.batch.files import rubric_paths
-from trajrules.cli.common import EXIT_FELL_SHORT, EXIT_OK, EXIT_UNJUDGED, complain, wants_colour
+from trajrules.cli.common import (
+    EXIT_FELL_SHORT,
+    EXIT_OK,
+    EXIT_UNJUDGED,
+    complain,
+    show,
+    wants_colour,
+)
 from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.files import indented_json
@@ -71,7 +78,7 @@ def command(
     if format_name == "json":
         click.echo(indented_json(found.to_dict()), nl=False)
     else:
-        click.echo(describe_audit(found, painter(wants_colour())))
+        show(describe_audit(found, painter(wants_colour())))
     if causes := found.unjudged(fail_on):
         complain("\n".join(causes))
         sys.exit(EXIT_UNJUDGED)

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from trajrules import limits
+from trajrules.cli.common import show
 from trajrules.cli.inputs import RunSource, input_options, skipping
 from trajrules.diagnostics import MissingExtraError, TrajrulesError
 from trajrules.jsontext import printable
@@ -93,7 +94,7 @@ def command(
     editing = printable(str(file.path or "a new rubric"))
     click.echo(f"Editing {editing} against {counted(len(loaded.runs), 'run')}. Ctrl-C stops.")
     for note in loaded.notes:
-        click.echo(printable(note))
+        show(printable(note))
     with suppress(KeyboardInterrupt):  # the usual way to finish
         click.echo(server.url)
         if not no_browser:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 import click
 
+from trajrules import terminal
 from trajrules.jsontext import printable
 
 EXIT_OK = 0
@@ -18,10 +19,15 @@ EXIT_CLOSED_PIPE = 141
 EXIT_FOR = {"pass": EXIT_OK, "fail": EXIT_FELL_SHORT, "error": EXIT_UNJUDGED}
 
 
+def show(text: str, *, err: bool = False) -> None:
+    """Write lines for people. Whatever a CI system would take for a command is escaped."""
+    click.echo(terminal.escape(text), err=err)
+
+
 def complain(message: str) -> None:
     """Write to standard error. The message may hold a log's text, so escapes are made visible."""
     try:
-        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+        show("\n".join(map(printable, message.split("\n"))), err=True)
     except OSError:  # nobody is listening, and the exit status still tells
         discard(sys.stderr)
 

@@ -10,7 +10,7 @@ from trajrules import jsontext
 from trajrules.analysis.explain.explaining import Explainer
 from trajrules.analysis.explain.lowering import lowered_rubric, lowered_text
 from trajrules.batch.files import rubric_paths
-from trajrules.cli.common import wants_colour
+from trajrules.cli.common import show, wants_colour
 from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.files import indented_json
@@ -66,5 +66,5 @@ def command(
             click.echo(jsontext.encode(explanation.to_dict()))
         else:
             text = describe_explanation(explanation, rubric.locations, paint, full=full)
-            click.echo("\n" * (runs.runs > 1) + text)
+            show("\n" * (runs.runs > 1) + text)
     sys.exit(runs.exit_status)

@@ -10,7 +10,7 @@ from trajrules import jsontext
 from trajrules.analysis.explain.probing import Probe, Reading
 from trajrules.analysis.results import run_names
 from trajrules.batch.files import rubric_paths
-from trajrules.cli.common import EXIT_UNJUDGED, complain
+from trajrules.cli.common import EXIT_UNJUDGED, complain, show
 from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.readers import ReadOptions
@@ -67,7 +67,7 @@ def command(
                 click.echo(jsontext.encode(run_names(run) | found.to_dict()))
             elif found.error is None:
                 label = f"{_place(run, found)}\t" if format_name == "labelled" else ""
-                click.echo(label + jsontext.printable(jsontext.encode(found.value).decode()))
+                show(label + jsontext.printable(jsontext.encode(found.value).decode()))
     if values and values == nulls:
         complain("note: every value is null, which is also what a misspelt name gives")
     elif runs.runs and not values and not errors:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import TYPE_CHECKING
 
 import click
 
+from trajrules.analysis.results import Result
 from trajrules.analysis.results.run_index import RunIndex
 from trajrules.cli.common import EXIT_UNJUDGED, warn
 from trajrules.cli.inputs import RunSource, input_options, skipping
@@ -14,6 +20,11 @@ from trajrules.cli.overwriting import apart_from
 from trajrules.cli.results import ResultSource
 from trajrules.diagnostics import TrajrulesError
 from trajrules.readers import ReadOptions
+from trajrules.trajectory import Trajectory
+from trajrules.wording import counted
+
+if TYPE_CHECKING:
+    from trajrules.rubric import Rubric
 
 
 @click.command("report")
@@ -58,24 +69,70 @@ def command(
     if not run_paths and reading != ReadOptions():
         raise click.UsageError("the options for reading runs need --runs; to filter, use --where")
     reading = apart_from(reporting.output, run_paths, skipping(reading, rubric_paths))
-    locations = _locations(rubric_paths)
+    rubrics = _rubrics(rubric_paths)
     runs = RunSource(run_paths, reading)
-    index = RunIndex(runs if run_paths else ())
+    index = _index(runs, run_paths) if run_paths else None
     hashes = set()
-    with reporting.open(locations) as renderer:
-        for result in ResultSource(reporting.output, renderer.add_unreadable).read(paths, where):
+    with reporting.open({hash: rubric.locations for hash, rubric in rubrics.items()}) as renderer:
+        source = ResultSource(reporting.output, renderer.add_unreadable)
+        results = source.read(paths, where)
+        pairs: Iterable[tuple[Result, Trajectory | None]] = zip(results, repeat(None))
+        doubts: list[str] = []
+        if index is not None:
+            listed = list(results)
+            pairs = list(zip(listed, index.match(listed), strict=True))
+            doubts = list(_doubts(pairs))
+        for result, run in pairs:
             hashes.add(result["rubric_hash"])
-            renderer.add(result, index.find(result) if run_paths else None)
+            renderer.add(_with_error_when(result, run, rubrics), run)
         if not renderer.tally.runs:
             raise TrajrulesError("there are no results to report")
-    if locations and not hashes <= locations.keys():
+        renderer.selection = source.selections
+        renderer.notes += [f"Warning: {doubt}" for doubt in doubts]
+    for doubt in doubts:
+        warn(doubt)
+    if rubrics and not hashes <= rubrics.keys():
         warn("another rubric, or another version, graded some of these results")
     sys.exit(EXIT_UNJUDGED if runs.faults else reporting.exit_status(renderer.tally))
 
 
-def _locations(rubric_paths: tuple[str, ...]) -> dict[str, dict[str, str]]:
+def _rubrics(rubric_paths: tuple[str, ...]) -> dict[str, Rubric]:
     if not rubric_paths:
         return {}
     from trajrules.rubric import load_rubric
 
-    return {rubric.hash: dict(rubric.locations) for rubric in map(load_rubric, rubric_paths)}
+    return {rubric.hash: rubric for rubric in map(load_rubric, rubric_paths)}
+
+
+def _index(runs: RunSource, run_paths: tuple[str, ...]) -> RunIndex:
+    """A mistyped path must not cost the user an earlier report's timelines."""
+    for path in run_paths:
+        if path != "-" and not os.path.exists(path):
+            raise TrajrulesError(f"--runs {path}: no such file or folder, so nothing was written")
+    index = RunIndex(runs)
+    if not runs.runs:
+        raise TrajrulesError("--runs holds no run, so nothing was written")
+    return index
+
+
+def _doubts(pairs: Iterable[tuple[Result, Trajectory | None]]) -> Iterator[str]:
+    runs = Counter((bool(result.get("run_hash")), run is not None) for result, run in pairs)
+    if unmatched := runs[True, False]:
+        yield (
+            f"no run in --runs matches {unmatched:,} of {counted(runs.total(), 'result')}, so they "
+            "have no timeline. The logs changed, or were graded with other options for reading."
+        )
+    if unhashed := runs[False, True] + runs[False, False]:
+        yield (
+            f"there is no run_hash in {counted(unhashed, 'result')}. Those that quote calls which "
+            f"their log still holds ({runs[False, True]:,}) have a timeline, of which only those "
+            "calls are confirmed. No run matches the others. Grade the logs again to get them all."
+        )
+
+
+def _with_error_when(result: Result, run: Trajectory | None, rubrics: dict[str, Rubric]) -> Result:
+    """A result without `run_hash` is too old to list the calls that `error_when` failed."""
+    if run is None or result.get("run_hash") or result["rubric_hash"] not in rubrics:
+        return result
+    score = rubrics[result["rubric_hash"]].grade(run)
+    return {**result, "error_when_steps": score.error_when_steps}

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from trajrules import terminal
 from trajrules.analysis.results import Result
 from trajrules.analysis.results.saved import files_in, load_results
 from trajrules.analysis.results.selecting import satisfying
@@ -29,12 +30,28 @@ class ResultSource:
         self._output = output
         self._on_fault = on_fault
         self.faults = 0
+        self.selections: list[str] = []
+        """What each `where` kept, once its results have been read."""
 
     def read(self, paths: Iterable[str], where: str | None = None) -> Iterator[Result]:
         """The results, or those for which the query `where` is truthy."""
         refuse_to_overwrite(self._output, [file for path in paths for file in files_in(path)])
         results = load_results(paths, self._report)
-        return results if where is None else satisfying(results, where)
+        return results if where is None else self._chosen(results, where)
+
+    def _chosen(self, results: Iterable[Result], where: str) -> Iterator[Result]:
+        read = kept = 0
+
+        def counting() -> Iterator[Result]:
+            nonlocal read
+            for result in results:
+                read += 1
+                yield result
+
+        for result in satisfying(counting(), where):
+            kept += 1
+            yield result
+        self.selections.append(f"Filtered to {kept:,} of {counted(read, 'result')}, where {where}")
 
     def _report(self, error: InputError) -> None:
         self.faults += 1
@@ -53,7 +70,8 @@ class ResultSource:
         format_name = format_name or implied_format(output, SUMMARY_FORMATS)
         lost = [f"{counted(self.faults, 'record')} could not be read"] if self.faults else []
         warnings = data["warnings"] + lost
-        document = document + documents.warning_lines(lost)
+        notes = [documents.Line("Note", note) for note in self.selections]
+        document = [*document, *notes, *documents.warning_lines(lost)]
         on_screen = output == "-" and format_name == "terminal"
         if format_name == "json":
             content = indented_json({**data, "warnings": warnings, "unreadable": self.faults})
@@ -62,7 +80,7 @@ class ResultSource:
                 words = f"## {title}\n\n{documents.as_markdown(document)}\n"
             else:
                 paint = painter(on_screen and wants_colour())
-                words = documents.as_terminal(document, paint) + "\n"
+                words = terminal.escape(documents.as_terminal(document, paint)) + "\n"
             content = words.encode(
                 sys.stdout.encoding if on_screen else "utf-8", "backslashreplace"
             )

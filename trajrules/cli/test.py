@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from trajrules.analysis.suite import Suite
-from trajrules.cli.common import EXIT_FOR, complain, wants_colour
+from trajrules.cli.common import EXIT_FOR, complain, show, wants_colour
 from trajrules.cli.inputs import show_warnings
 from trajrules.diagnostics import RubricError
 from trajrules.reports.colour import painter
@@ -35,5 +35,5 @@ def command(paths: tuple[str, ...], strict: bool, quiet: bool) -> None:
     show_warnings(tested.rubric for tested in suite.tested)
     if suite.mistakes:
         complain(str(RubricError(suite.mistakes)))
-    click.echo(describe_suite(suite, painter(wants_colour()), quiet=quiet))
+    show(describe_suite(suite, painter(wants_colour()), quiet=quiet))
     sys.exit(EXIT_FOR[suite.status])

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from trajrules.analysis.validation import Validation
-from trajrules.cli.common import EXIT_FOR, EXIT_UNJUDGED, wants_colour
+from trajrules.cli.common import EXIT_FOR, EXIT_UNJUDGED, show, wants_colour
 from trajrules.cli.inputs import RunSource, input_options, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.files import indented_json
@@ -54,5 +54,5 @@ def command(
     elif format_name == "github":
         click.echo(github_annotations(validation))
     else:
-        click.echo(describe_validation(validation, painter(wants_colour())))
+        show(describe_validation(validation, painter(wants_colour())))
     sys.exit(EXIT_UNJUDGED if faults else EXIT_FOR[validation.status])

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from trajrules import jsontext
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_title, description_of
 from trajrules.reports import text
 from trajrules.reports.renderer import Renderer
 from trajrules.values import Json, is_number
@@ -27,6 +27,11 @@ def _cell(value: Json) -> object:
         return value
     words = jsontext.printable(jsontext.as_text(value))
     return f"'{words}" if words.lstrip().startswith(_FORMULA_SIGNS) else words
+
+
+def _finding(check: Result) -> str:
+    words = "\n".join(filter(None, [description_of(check), check["detail"]]))
+    return f"{check_title(check)} ({text.role_of(check)}): {words}"
 
 
 class CsvRenderer(Renderer):
@@ -48,10 +53,7 @@ class CsvRenderer(Renderer):
                     column += "'"
                 self._columns[group][column] = None
                 row[column] = value
-        findings = [
-            f"{check['name']} ({text.role_of(check)}): {check['detail']}"
-            for check in text.problems(result)
-        ]
+        findings = list(map(_finding, text.problems(result)))
         row["detail"] = " | ".join(findings + text.remarks(result)).replace("\n", "; ")
         cells = {name: _cell(value) for name, value in row.items()}
         self._rows.write(jsontext.encode(cells) + b"\n")

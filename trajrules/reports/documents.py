@@ -5,15 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from trajrules import markdown
+from trajrules.analysis.results.cause_changes import CauseChange
 from trajrules.analysis.results.comparison import Change, Comparison
 from trajrules.analysis.results.standings import Standings
 from trajrules.analysis.results.statistics import Significance
-from trajrules.jsontext import printable, quote
+from trajrules.jsontext import printable, quote, shorten
+from trajrules.reports.causes import cause_words, example_name
 from trajrules.reports.colour import Paint, unpainted
 from trajrules.reports.standings import interval_table, score_table, trials_table
 from trajrules.reports.tables import Table, aligned
 from trajrules.score import format_score
 from trajrules.wording import counted, some_of
+
+_MOST_CAUSES = 10
 
 
 @dataclass(frozen=True)
@@ -75,17 +79,40 @@ def of_comparison(comparison: Comparison) -> Document:
             ],
         ),
     ]
-    for title, changes in (
-        ("category score", comparison.by_category),
-        ("check pass rate", comparison.by_check),
+    for title, changes, titles in (
+        ("category score", comparison.by_category, {}),
+        ("check pass rate", comparison.by_check, comparison.check_titles),
     ):
         if changes:
-            rows = [(name, *_cells(change)) for name, change in changes.items()]
+            rows = [(titles.get(name, name), *_cells(change)) for name, change in changes.items()]
             document.append(Table((title, *header), rows))
+    document += _grown(comparison.causes)
     for label, names in (("Regressed", comparison.regressed), ("Improved", comparison.improved)):
         if names:
             document.append(Line(f"{label} ({len(names):,})", some_of(list(map(quote, names)))))
     return document + warning_lines(comparison.warnings)
+
+
+def _grown(causes: list[CauseChange]) -> Document:
+    grown = [change for change in causes if change.difference > 0]
+    if not grown:
+        return [Line("Causes", "none grew")] if causes else []
+    rows = [
+        (
+            change.seen.title,
+            cause_words(change.cause),
+            f"{format_score(change.base, 3)} ({change.base_runs:,})",
+            f"{format_score(change.new, 3)} ({change.new_runs:,})",
+            f"{change.difference:+.3f}",
+            shorten(example_name(change.seen)),
+        )
+        for change in grown[:_MOST_CAUSES]
+    ]
+    header = ("check", "cause that grew", "base (runs)", "new (runs)", "change", "example")
+    document: Document = [Table(header, rows, "<<>>><")]
+    if more := len(grown) - len(rows):
+        document.append(Line("Also grew", f"{counted(more, 'more cause')}; see --format json"))
+    return document
 
 
 def _verdict(comparison: Comparison) -> Line:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from trajrules.analysis.explain.explaining import Explanation, Note
+from trajrules.analysis.results import check_title, description_of
 from trajrules.jsontext import as_text, printable, quote, shorten
 from trajrules.reports.colour import Paint, unpainted
 from trajrules.reports.text import remarks, run_name
@@ -32,9 +33,14 @@ def describe_explanation(
     for result, notes in explanation.checks:
         terms = f"score {format_score(result.score)}, weight {result.weight:g}"
         terms += "" if result.gating else ", advisory"
-        heading = [tree.status(result.status), paint(printable(result.name), "strong"), terms]
+        check = result.to_dict()
+        title = paint(printable(check_title(check)), "strong")
+        heading = [tree.status(result.status), title, terms]
         heading.append(paint(printable(locations.get(result.name, "")), "faint"))
-        lines += ["", "  " + "  ".join(heading).rstrip(), *tree.lines(notes, "    ")]
+        lines += ["", "  " + "  ".join(heading).rstrip()]
+        if description := description_of(check):
+            lines.append(f"    {printable(description)}")
+        lines += tree.lines(notes, "    ")
         if result.detail and not result.passed:
             first, *rest = map(printable, result.detail.split("\n"))
             lines += [f"    verdict: {first}", *(f"      {line}" for line in rest)]

@@ -1,9 +1,8 @@
-"""One offline page: the leaderboard, a heat map, and each run's checks and timeline."""
+"""One offline page: the leaderboard, totals, heat maps, and each run's checks and timeline."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Hashable
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -11,16 +10,19 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 
 from trajrules import limits
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_key
+from trajrules.analysis.results.causes import CauseCounts, CauseKey
 from trajrules.analysis.results.check_counts import CheckCounts
 from trajrules.analysis.results.standings import Standings
-from trajrules.jsontext import shorten
+from trajrules.jsontext import printable, shorten
 from trajrules.reports import pages, text
+from trajrules.reports.causes import CauseList, cause_lists
 from trajrules.reports.renderer import Renderer
-from trajrules.reports.standings import at_each, categories_of, ks_to_show
+from trajrules.reports.run_panels import RunPanels
+from trajrules.reports.standings import at_each, categories_of, format_interval, ks_to_show
 from trajrules.score import format_score
 from trajrules.trajectory import Trajectory
-from trajrules.wording import counted, some_of
+from trajrules.wording import some_of
 
 LISTED_RUNS = 50_000
 # Characters of HTML. Passing runs have room of their own, so they never crowd out a failure.
@@ -29,9 +31,13 @@ ROOM = {
     ("checks", False): 24 * limits.MIB,
     ("timeline", True): 6 * limits.MIB,
     ("timeline", False): 16 * limits.MIB,
+    ("full", True): 2 * limits.MIB,
+    ("full", False): 8 * limits.MIB,
+    ("brief", True): 0,
+    ("brief", False): 8 * limits.MIB,
 }
 
-_NO_TIMELINE = Markup('<p class="faint">The timeline was left out to keep this file small.</p>')
+_SOURCE_CHARACTERS = 200
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -45,32 +51,32 @@ class HtmlRenderer(Renderer):
     def _begin(self) -> None:
         self._standings = Standings()
         self._counts = CheckCounts()
+        self._causes = CauseCounts()
+        self._panels = RunPanels(ROOM)
         self._runs: list[tuple[Any, ...]] = []
-        self._details: dict[int, Markup] = {}
+        self._runs_with: dict[CauseKey, list[int]] = {}
         self._models: dict[str, int] = {}
         self._scenarios: dict[str, int] = {}
         self._checks: dict[tuple[str, str, str], int] = {}
         self._check_lists: dict[tuple[int, ...], int] = {}
-        self._room = dict(ROOM)
-        self._left_out: Counter[str] = Counter()
 
     def _add(self, result: Result, run: Trajectory | None) -> None:
         self._standings.add(result)
+        self._counts.add(result)
+        causes = self._causes.add(result)
         if len(self._runs) == LISTED_RUNS:
             return
-        self._counts.add(result)
-        if detail := self._detail(result, run):
-            self._details[len(self._runs)] = detail
-        checks = tuple(
-            _number((result["rubric"], result["rubric_hash"], check["name"]), self._checks)
-            for check in result["checks"]
-        )
+        for cause in causes:
+            self._runs_with.setdefault(cause, []).append(len(self._runs))
+        self._panels.add(result, run, self._locations(result))
+        checks = tuple(_number(check_key(result, it), self._checks) for it in result["checks"])
+        name = text.run_name(result)
         self._runs.append(
             (
-                text.run_name(result),
+                "" if name == text.UNNAMED else name,
                 result["status"],
                 format_score(result["total"]),
-                shorten(result["source"] or ""),
+                printable((result["source"] or "")[-_SOURCE_CHARACTERS:]),
                 _number(result["model"], self._models),
                 _number(result["scenario"], self._scenarios),
                 _number(checks, self._check_lists),
@@ -78,38 +84,17 @@ class HtmlRenderer(Renderer):
             )
         )
 
-    def _detail(self, result: Result, run: Trajectory | None) -> Markup | None:
-        passed = result["status"] == "pass"
-        if self._room["checks", passed] <= 0:
-            self._left_out["checks"] += 1
-            return None
-        checks = pages.render_checks(result, self._locations(result))
-        self._room["checks", passed] -= len(checks)
-        if run is None:
-            self._left_out["run"] += 1
-            return checks
-        if self._room["timeline", passed] <= 0:
-            self._left_out["timeline"] += 1
-            return checks + _NO_TIMELINE
-        timeline = pages.render_timeline(result, run)
-        self._room["timeline", passed] -= len(timeline)
-        return checks + timeline
-
     def _omissions(self) -> list[str]:
-        reasons = {
-            "checks": "To keep this file small, the checks and timelines of {} were left out",
-            "timeline": "To keep this file small, the timelines of {} were left out",
-            "run": "There is no timeline for {} whose log was not at hand: see report --runs",
-        }
-        found = [reasons[why].format(counted(runs, "run")) for why, runs in self._left_out.items()]
+        found = self._panels.omissions()
         if self.tally.runs > len(self._runs):
             found.append(
-                f"The heat map and the list hold the first {len(self._runs):,} runs. "
-                "The counts and the leaderboard cover all."
+                f"The heat maps and the list hold the first {len(self._runs):,} runs. "
+                "The counts, the leaderboard, the checks and the causes cover all."
             )
         return found
 
-    def _data(self) -> dict[str, Any]:
+    def _data(self, causes: list[CauseList]) -> dict[str, Any]:
+        """What the script needs. Its checks and causes are in the order of the page's tables."""
         return {
             "runs": self._runs,
             "models": list(map(shorten, self._models)),
@@ -119,28 +104,37 @@ class HtmlRenderer(Renderer):
                 for label, count in self._counts.labelled()
             ],
             "checkLists": list(self._check_lists),
+            "causes": [
+                {"name": f"{row.check}: {row.cause}", "runs": self._runs_with.get(row.key, [])}
+                for listed in causes
+                for row in listed.rows
+            ],
         }
 
     def _end(self) -> None:
         rows = self._standings.rows()
+        causes = cause_lists(self._causes, self._counts)
         rubrics = list(dict.fromkeys(count.rubric for count in self._counts if count.rubric))
-        script = (pages.TEMPLATES / "report.js").read_text(encoding="utf-8")
-        styles = pages.stylesheet() + (pages.TEMPLATES / "report.css").read_text(encoding="utf-8")
+        script = "\n".join(map(pages.asset, ("report_keys.js", "report_maps.js", "report.js")))
         warnings = [f"Warning: {warning}" for warning in self._standings.warnings()]
         page = pages.environment().get_template("report.html")
         for piece in page.generate(
             title=some_of(rubrics) or "Results",
-            styles=Markup(styles),
+            styles=Markup(pages.stylesheet() + pages.asset("report.css")),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             tally=self.tally,
             lost=self._lost_input(),
-            notices=[*self._gate_lines(), *warnings, *self._omissions()],
+            selection=self.selection,
+            notices=[*self.notes, *self._gate_lines(), *warnings, *self._omissions()],
             rows=rows,
             ks=ks_to_show(rows),
             at_each=at_each,
+            interval=format_interval,
             categories=categories_of(rows),
-            details=self._details,
-            data=self._data(),
+            checks=self._counts.labelled(),
+            causes=causes,
+            panels=self._panels,
+            data=self._data(causes),
         ):
             self._write(piece)

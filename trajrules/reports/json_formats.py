@@ -19,7 +19,7 @@ def result_line(result: Result) -> bytes:
 
 def as_line(score: Score, run: Trajectory) -> tuple[bytes, str, str]:
     """The arguments of `add_line`, made where the run is graded."""
-    return score.to_json() + b"\n", score.status, score.scenario
+    return result_line(score.to_dict()), score.status, score.scenario
 
 
 class JsonlRenderer(Renderer):
@@ -48,6 +48,7 @@ class JsonRenderer(Renderer):
             "status": gate.status(tally),
             **tally.to_dict(),
             "shortfalls": gate.shortfalls(tally),
+            **({"selection": " ".join(self.selection)} if self.selection else {}),
         }
         self.out.write(
             b'%s\n],\n"summary":%s,\n"unreadable":%s}\n'

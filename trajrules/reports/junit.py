@@ -8,7 +8,7 @@ from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_title
 from trajrules.jsontext import printable, shorten
 from trajrules.reports import text
 from trajrules.reports.renderer import Renderer
@@ -44,9 +44,9 @@ class JunitRenderer(Renderer):
         if status == "pass":
             inside = f"<system-out>{_xml(words)}</system-out>" if problems or remarks else ""
         else:
-            causes = [check["name"] for check in problems if text.role_of(check) == status]
+            failed = [check_title(check) for check in problems if text.role_of(check) == status]
             tag = "failure" if status == "fail" else "error"
-            inside = _problem(tag, ", ".join(causes or remarks) or status, words)
+            inside = _problem(tag, ", ".join(failed or remarks) or status, words)
         # CI servers merge cases of one name, and so could hide a failure behind a pass.
         name = f"{text.run_name(result)} #{self.tally.runs}"
         self._cases.write(_case(result["rubric"] or "trajrules", name, inside))
@@ -64,5 +64,5 @@ class JunitRenderer(Renderer):
         self._write(f"<testsuites {counts}>\n<testsuite {counts}>\n")
         self._cases.seek(0)
         copyfileobj(self._cases, self.out)
-        summary = _xml("\n".join([str(tally), *self._gate_lines()]))
+        summary = _xml("\n".join([str(tally), *self.selection, *self._gate_lines()]))
         self._write(f"<system-out>{summary}</system-out>\n</testsuite>\n</testsuites>\n")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_title, description_of
+from trajrules.analysis.results.causes import CauseCounts
 from trajrules.analysis.results.check_counts import CheckCounts
 from trajrules.analysis.results.standings import Standings
 from trajrules.jsontext import shorten
 from trajrules.markdown import escape, table
 from trajrules.reports import documents, text
+from trajrules.reports.causes import cause_lists
 from trajrules.reports.renderer import Renderer
 from trajrules.reports.tables import check_table
 from trajrules.score import format_score
@@ -19,16 +21,18 @@ if TYPE_CHECKING:
     from trajrules.trajectory import Trajectory
 
 # Characters. With the summary, both fit in a GitHub comment, which holds 65,536.
-ROOM = {"Runs that did not pass": 40_000, "Runs that passed with findings": 10_000}
+ROOM = {"Runs that did not pass": 35_000, "Runs that passed with findings": 8_000}
 _NOT_PASSED, _WITH_FINDINGS = ROOM
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️"}
 _DETAIL_LINES = 8
+_DESCRIPTION = 400
 _LOST_SHOWN = 10
 
 
 class MarkdownRenderer(Renderer):
     def _begin(self) -> None:
         self._checks = CheckCounts()
+        self._causes = CauseCounts()
         self._standings = Standings()
         self._room = dict(ROOM)
         self._shown: dict[str, list[str]] = {title: [] for title in ROOM}
@@ -36,6 +40,7 @@ class MarkdownRenderer(Renderer):
 
     def _add(self, result: Result, run: Trajectory | None) -> None:
         self._checks.add(result)
+        self._causes.add(result)
         self._standings.add(result)
         passed = result["status"] == "pass"
         if self.options.quiet or (passed and not text.problems(result)):
@@ -52,7 +57,7 @@ class MarkdownRenderer(Renderer):
     def _describe(self, result: Result) -> str:
         locations = self._locations(result)
         rows = [
-            (text.role_of(check), check["name"], locations.get(check["name"], ""), _detail(check))
+            (text.role_of(check), _about(check), locations.get(check["name"], ""), _detail(check))
             for check in text.problems(result)
         ]
         facts = [text.run_name(result), f"total {format_score(result['total'])}", result["source"]]
@@ -65,15 +70,21 @@ class MarkdownRenderer(Renderer):
     def _end(self) -> None:
         tally = self.tally
         mark = _MARKS[self.options.gate.status(tally)]
-        parts = [f"## {mark} {tally}", *map(escape, self._gate_lines())]
+        parts = [f"## {mark} {tally}", *map(escape, self.selection + self._gate_lines())]
         parts += map(escape, text.gaps_summary(self._checks))
         if tally.unreadable:
             lost = self._lost_input(_LOST_SHOWN)
             parts.append("\n".join(f"- Not graded: {escape(shorten(line, 400))}" for line in lost))
         if tally.runs:
             parts.append(documents.as_markdown(documents.of_standings(self._standings)))
-            checks = documents.as_markdown([check_table(self._checks)])
-            parts += ["### Checks", checks]
+            parts += ["### Checks", self._check_table()]
+        for title, _, rows, more in cause_lists(self._causes, self._checks):
+            cells = [
+                (it.runs, it.check, it.cause, f"{shorten(it.example)}\n{it.evidence}".strip())
+                for it in rows
+            ]
+            parts += [f"### {title}", table(("runs", "check", "cause", "example"), cells)]
+            parts += [f"And {counted(more, 'rarer cause')}."] * bool(more)
         for title, blocks in self._shown.items():
             if blocks:
                 left_out = self._left_out[title]
@@ -83,6 +94,18 @@ class MarkdownRenderer(Renderer):
                     parts.append(f"Left out to keep this short: {counted(left_out, 'more run')}.")
                 parts.append("</details>")
         self._write("\n\n".join(parts) + "\n")
+
+    def _check_table(self) -> str:
+        header, rows, _ = check_table(self._checks)
+        described = [shorten(count.description, _DESCRIPTION) for count in self._checks]
+        if not any(described):
+            return table(header, rows)
+        pairs = zip(rows, described, strict=True)
+        return table((*header, "description"), [(*row, words) for row, words in pairs])
+
+
+def _about(check: Result) -> str:
+    return f"{check_title(check)}\n{shorten(description_of(check), _DESCRIPTION)}".strip()
 
 
 def _detail(check: Result) -> str:

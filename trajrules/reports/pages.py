@@ -9,10 +9,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_title, description_of
 from trajrules.jsontext import printable
 from trajrules.reports import text
-from trajrules.reports.timeline import timeline
+from trajrules.reports.timeline import FULL, Extent, timeline
 from trajrules.score import format_score
 from trajrules.trajectory import Trajectory
 from trajrules.wording import counted, format_rate
@@ -43,6 +43,8 @@ def environment() -> Environment:
         score=format_score,
         rate=format_rate,
         counted=counted,
+        check_title=check_title,
+        description=description_of,
         role=text.role_of,
         problems=text.problems,
         remarks=text.remarks,
@@ -51,9 +53,13 @@ def environment() -> Environment:
     return pages
 
 
+def asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
 def stylesheet() -> str:
     """The colours and type, and the styles of a run's checks and timeline."""
-    return (TEMPLATES / "shared.css").read_text(encoding="utf-8")
+    return asset("shared.css")
 
 
 def _macro(name: str, *arguments: object) -> Markup:
@@ -65,6 +71,6 @@ def render_checks(result: Result, locations: Mapping[str, str] | None = None) ->
     return _macro("checks", result, locations or {})
 
 
-def render_timeline(result: Result, run: Trajectory) -> Markup:
+def render_timeline(result: Result, run: Trajectory, extent: Extent = FULL) -> Markup:
     """A run's messages and calls in order, with the blamed calls marked."""
-    return _macro("timeline", timeline(result, run))
+    return _macro("timeline", timeline(result, run, extent))

@@ -42,6 +42,10 @@ class Renderer(ABC):
         self.options = options
         self.tally = options.gate.new_tally()
         self.unreadable: list[str] = []
+        self.selection: list[str] = []
+        """How the results were chosen from more, if they were. It goes beside the counts."""
+        self.notes: list[str] = []
+        """What the HTML report should say about its timelines."""
         self._resources = ExitStack()
         self._begin()
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from trajrules.analysis.results import Result, checked_nothing
+from trajrules import terminal
+from trajrules.analysis.results import Result, check_title, checked_nothing, description_of
 from trajrules.analysis.results.check_counts import CheckCounts
 from trajrules.jsontext import printable, shorten
 from trajrules.reports.colour import Paint, unpainted
@@ -12,6 +13,7 @@ from trajrules.score import format_score
 from trajrules.wording import counted
 
 NOTHING_CHECKED = "every check was skipped, so nothing was verified"
+UNNAMED = "run"
 
 
 def run_name(result: Result) -> str:
@@ -21,7 +23,7 @@ def run_name(result: Result) -> str:
         "" if result["model"] == "unknown" else result["model"],
         "" if result["trial"] is None else f"trial {result['trial']}",
     ]
-    return shorten(", ".join(filter(None, parts))) or "run"
+    return shorten(", ".join(filter(None, parts))) or UNNAMED
 
 
 def _scenario(name: str) -> str:
@@ -76,15 +78,18 @@ def describe(result: Result, locations: Mapping[str, str], paint: Paint = unpain
     for check in problems(result):
         lines += _describe_check(check, locations.get(check["name"]), paint)
     lines += [f"  {paint('note', 'advisory')}  {printable(text)}" for text in remarks(result)]
-    return "\n".join(lines)
+    return terminal.escape("\n".join(lines))
 
 
 def _describe_check(check: Result, location: str | None, paint: Paint) -> list[str]:
     role = role_of(check)
-    heading = [paint(role, role), printable(check["name"])]
+    heading = [paint(role, role), printable(check_title(check))]
     if check["score"]:
         heading.append(f"score {format_score(check['score'])}")
     if location:
         heading.append(paint(printable(location), "faint"))
     detail = check["detail"].split("\n") if check["detail"] else []
-    return ["  " + "  ".join(heading), *(f"      {printable(line)}" for line in detail)]
+    lines = list(map(printable, detail))
+    if description := description_of(check):
+        lines.insert(0, paint(printable(description), "strong"))
+    return ["  " + "  ".join(heading), *(f"      {line}" for line in lines)]

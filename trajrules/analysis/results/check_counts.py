@@ -5,19 +5,35 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trajrules.analysis.results import STATUSES, Result, checked_nothing
+from trajrules.analysis.results import (
+    STATUSES,
+    Result,
+    check_key,
+    check_title,
+    checked_nothing,
+    description_of,
+)
 
 
 @dataclass
 class CheckCount:
-    """The runs in which one check had each status."""
+    """The runs in which one check had each status.
+
+    Only a failure's record has a label and a description, so they are known once it has failed.
+    """
 
     rubric: str
     rubric_hash: str
     name: str
     category: str
     gating: bool
+    title: str
+    description: str = ""
     runs: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.rubric, self.rubric_hash, self.name
 
     @property
     def kind(self) -> str:
@@ -37,12 +53,16 @@ class CheckCounts:
         if gaps := result.get("gaps"):
             self.runs_with_gaps += 1
             self.first_gap = self.first_gap or ": ".join(filter(None, [result["source"], gaps[0]]))
-        rubric = result["rubric"], result["rubric_hash"]
         for check in result["checks"]:
-            key = (*rubric, check["name"])
+            key = check_key(result, check)
             count = self._counts.get(key)
             if count is None:
-                count = self._counts[key] = CheckCount(*key, check["category"], check["gating"])
+                count = CheckCount(*key, check["category"], check["gating"], check["name"])
+                self._counts[key] = count
+            if "label" in check:
+                count.title = check_title(check)
+            if "description" in check and not count.description:
+                count.description = description_of(check)
             count.runs[check["status"]] += 1
 
     def __iter__(self) -> Iterator[CheckCount]:
@@ -55,8 +75,8 @@ class CheckCounts:
 
         def label(count: CheckCount) -> str:
             if len(rubrics) == 1:
-                return count.name
+                return count.title
             version = "" if names_differ else f"@{count.rubric_hash[:8]}"
-            return f"{count.rubric}{version}: {count.name}"
+            return f"{count.rubric}{version}: {count.title}"
 
         return [(label(count), count) for count in self]

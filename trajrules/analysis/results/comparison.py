@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from statistics import fmean
 from typing import Any
 
-from trajrules.analysis.results import Result
+from trajrules.analysis.results import Result, check_title
+from trajrules.analysis.results.cause_changes import (
+    CauseChange,
+    SideCauses,
+    cause_changes,
+    checks_left_out,
+)
 from trajrules.analysis.results.saved import as_result, load_results
 from trajrules.analysis.results.scenarios import (
     ByScenario,
@@ -81,6 +87,10 @@ class Comparison:
     warnings: list[str]
     obstacle: str | None
     """Why finding no drop would say nothing, if that is so."""
+    causes: list[CauseChange] = field(default_factory=list)
+    """The most grown first."""
+    check_titles: dict[str, str] = field(default_factory=dict)
+    """For each check in `by_check` that has a label, its name for people."""
 
     @property
     def is_significant(self) -> bool:
@@ -115,6 +125,7 @@ class Comparison:
             "score": {**self.score.to_dict(), **self.score_test._asdict()},
             "by_category": {name: change.to_dict() for name, change in self.by_category.items()},
             "by_check": {name: change.to_dict() for name, change in self.by_check.items()},
+            "causes": [change.to_dict() for change in self.causes],
             "warnings": self.warnings,
             "obstacle": self.obstacle,
         }
@@ -126,18 +137,23 @@ class _Results:
         self.checks: defaultdict[str, defaultdict[str, Mean]] = defaultdict(means)
         self.models: set[str] = set()
         self.doubts = Doubts()
+        self.causes = SideCauses()
+        self.titles: dict[str, str] = {}
         for result in (
             load_results(results)
             if isinstance(results, (str, PathLike))
             else map(as_result, results)
         ):
             self.doubts.add(result)
+            self.causes.add(result)
             self.scenarios[result["scenario"]].add(result)
             self.models.add(result["model"])
             checks = self.checks[result["scenario"]]
             for check in result["checks"]:
                 if check["status"] != "skip":
                     checks[check["name"]].add(check["status"] == "pass")
+                if "label" in check:
+                    self.titles[check["name"]] = check_title(check)
         if not self.scenarios:
             raise TrajrulesError(f"there are no {label} results to compare")
 
@@ -191,8 +207,11 @@ def compare(base: Results, new: Results, *, alpha: float = 0.05) -> Comparison:
             *before.doubts.warnings("base run"),
             *after.doubts.warnings("new run"),
             *mixed_rubric_warnings(hashes),
+            *_cause_warnings(before.causes, after.causes),
         ],
         obstacle=_obstacle(list(paired), sides),
+        causes=cause_changes(before.causes, after.causes),
+        check_titles=before.titles | after.titles,
     )
 
 
@@ -230,6 +249,14 @@ def _obstacle(paired: list[str], sides: dict[str, Side]) -> str | None:
         if side.errors == side.runs:
             return f"every paired {label} run ended in error"
     return None
+
+
+def _cause_warnings(base: SideCauses, new: SideCauses) -> Iterable[str]:
+    if checks := checks_left_out(base, new):
+        yield (
+            f"some failures give no cause, so the causes of {some_of(list(map(quote, checks)))} "
+            "are not compared. Grade both sides again."
+        )
 
 
 def _warnings(sides: dict[str, Side], scenarios: int, alpha: float) -> Iterable[str]:

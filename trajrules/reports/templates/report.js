@@ -1,126 +1,132 @@
-"use strict";
+// The filters, the list and the open run. The address alone says what they show.
 const RUNS_A_PAGE = 100;
-const HEAT_ROWS = 150;
-const HEAT_COLUMNS = 60;
+const FILTERS = ["status", "model", "scenario", "check", "cause", "text"];
 
-const byId = (id) => document.getElementById(id);
-const number = (count) => count.toLocaleString("en");
+/** The names, with a number after any that came before. */
+function distinct(given) {
+  const seen = new Map();
+  return given.map((name) => {
+    seen.set(name, (seen.get(name) ?? 0) + 1);
+    return seen.get(name) > 1 || !name ? `${name} #${seen.get(name)}`.trim() : name;
+  });
+}
+
+/** The sources without the folders that they all share. */
+function shortened(sources) {
+  const known = sources.filter(Boolean);
+  let shared = (known[0] ?? "").replace(/[^/\\]*$/, "");
+  for (const source of known) {
+    while (!source.startsWith(shared)) shared = shared.replace(/[^/\\]*[/\\]$/, "");
+  }
+  return sources.map((source) => source.slice(shared.length));
+}
+
 const data = JSON.parse(byId("data").textContent);
-const runs = data.runs.map(([name, status, total, source, model, scenario, checks, marks], id) => ({
-  id, name, status, total, model, scenario, marks,
+const places = shortened(data.runs.map((run) => run[3]));
+const namesakes = new Map();
+for (const [name] of data.runs) namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
+// A run goes by its name or its place, so that a link outlives a report that is written again.
+const keys = distinct(data.runs.map(([name], id) => (
+  name && namesakes.get(name) === 1 ? name : [name, places[id]].filter(Boolean).join(" · ") || "run")));
+const runs = data.runs.map(([, status, total, source, model, scenario, checks, marks], id) => ({
+  id, status, total, source, model, scenario, marks,
+  key: keys[id],
   checks: data.checkLists[checks],
-  words: `${name} ${source}`.toLowerCase(),
+  words: `${keys[id]} ${source}`.toLowerCase(),
 }));
-const filters = Object.fromEntries(
-  ["status", "model", "scenario", "check", "text"].map((name) => [name, byId(`filter-${name}`)]),
-);
+const names = {
+  status: ["pass", "fail", "error"],
+  model: distinct(data.models),
+  scenario: distinct(data.scenarios),
+  check: distinct(data.checks.map((check) => check.name)),
+  cause: distinct(data.causes.map((cause) => cause.name)),
+};
+const control = (name) => byId(`filter-${name}`);
+const panel = byId("run");
 let matching = [];
 let listed = 0;
-let opened = null;
+let opened;
+let drawnFor = null;
 
-// Text goes in as text nodes, never as markup.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-// A mark is the first letter of a check's status.
 const isProblem = (mark) => mark === "f" || mark === "e";
 
-function matches(run) {
-  const { status, model, scenario, check, text } = filters;
-  return (!status.value || run.status === status.value)
-    && (!model.value || run.model === Number(model.value))
-    && (!scenario.value || run.scenario === Number(scenario.value))
-    && (!check.value || isProblem(run.marks[run.checks.indexOf(Number(check.value))]))
-    && run.words.includes(text.value.trim().toLowerCase());
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  return Object.fromEntries([...FILTERS, "run"].map((name) => [name, given.get(name) ?? ""]));
 }
 
-function setFilters(values) {
-  for (const [name, value] of Object.entries(values)) filters[name].value = value;
-  refresh();
+function go(changes, { replace = false } = {}) {
+  const state = Object.entries({ ...readAddress(), ...changes }).filter(([, value]) => value);
+  const hash = String(new URLSearchParams(state));
+  if (hash !== location.hash.slice(1)) history[replace ? "replaceState" : "pushState"](null, "", `#${hash}`);
+  draw();
 }
 
-function countByScenario() {
-  const blank = () => ({ p: 0, f: 0, e: 0, s: 0 });
-  const rows = new Map();
-  for (const run of matching) {
-    if (!rows.has(run.scenario)) rows.set(run.scenario, { verdicts: blank(), cells: new Map() });
-    const { verdicts, cells } = rows.get(run.scenario);
-    verdicts[run.status[0]] += 1;
-    run.checks.forEach((check, position) => {
-      if (!cells.has(check)) cells.set(check, blank());
-      cells.get(check)[run.marks[position]] += 1;
-    });
-  }
-  return rows;
+/** The open run stays open if it passes the new filters. */
+function filterBy(changes, options) {
+  const state = { ...readAddress(), ...changes };
+  go({ ...changes, run: state.run && opened && testOf(state)(opened) ? state.run : "" }, options);
 }
 
-const missRate = ({ p, f, e }) => (f + e) / (p + f + e || 1);
-
-function heatCell(counts, scenario, check) {
-  if (!counts) return element("td");
-  const { p, f, e, s } = counts;
-  const failure = check === null || data.checks[check].gating ? "fail" : "advisory";
-  const role = e ? "error" : f ? failure : p ? "pass" : "skip";
-  const button = element("button", {
-    type: "button",
-    className: `cell ${role}`,
-    title: `${check === null ? "Runs" : data.checks[check].name}: `
-      + `${p} passed, ${f} failed, ${e} in error, ${s} skipped`,
-    onclick: () => setFilters({ scenario, check: f + e ? check ?? "" : "" }),
-  }, role === "skip" ? "–" : `${p}/${p + f + e}`);
-  button.style.setProperty("--depth", `${f + e ? 16 + 34 * missRate(counts) : 9}%`);
-  return element("td", {}, button);
+function testOf(state) {
+  const [model, scenario, check, cause] = ["model", "scenario", "check", "cause"]
+    .map((name) => names[name].indexOf(state[name]));
+  const withCause = new Set(data.causes[cause]?.runs);
+  const words = state.text.trim().toLowerCase();
+  return (run) => (!state.status || run.status === state.status)
+    && (!state.model || run.model === model)
+    && (!state.scenario || run.scenario === scenario)
+    && (!state.check || isProblem(run.marks[run.checks.indexOf(check)]))
+    && (!state.cause || withCause.has(run.id))
+    && run.words.includes(words);
 }
 
-function drawHeatMap() {
-  const rows = [...countByScenario()];
-  rows.sort(([, a], [, b]) => missRate(b.verdicts) - missRate(a.verdicts));
-  const shown = rows.slice(0, HEAT_ROWS);
-  const checks = [...new Set(shown.flatMap(([, row]) => [...row.cells.keys()]))];
-  const columns = checks.slice(0, HEAT_COLUMNS);
-  const heading = (name) => element("th", {}, name.replaceAll("_", "_\u200b"));
-  const header = element("tr", {}, element("th", { className: "name" }, "scenario"),
-    heading("run passed"), ...columns.map((check) => heading(data.checks[check].name)));
-  const lines = shown.map(([scenario, row]) => element("tr", {},
-    element("th", { className: "name", scope: "row" }, data.scenarios[scenario]),
-    heatCell(row.verdicts, scenario, null),
-    ...columns.map((check) => heatCell(row.cells.get(check), scenario, check))));
-  byId("heat-map").replaceChildren(
-    element("table", {}, element("thead", {}, header), element("tbody", {}, ...lines)));
-
-  let note = "Runs that passed each check, worst scenario first. Amber is advisory.";
-  if (matching.length < runs.length) note += " Only runs that match the filters count.";
-  if (rows.length > HEAT_ROWS) note += ` Showing ${HEAT_ROWS} of ${number(rows.length)} scenarios.`;
-  if (checks.length > HEAT_COLUMNS) note += ` Showing ${HEAT_COLUMNS} of ${checks.length} checks.`;
-  byId("heat-note").textContent = note;
-}
-
-function listMore() {
-  const page = matching.slice(listed, listed + RUNS_A_PAGE);
-  listed += page.length;
-  byId("run-list").append(...page.map((run) => element("button",
-    { type: "button", className: "run-row", id: `row-${run.id}`, title: run.name, onclick: () => open(run) },
+function rowOf(run) {
+  const failing = run.checks.filter((_, at) => isProblem(run.marks[at])).map((check) => names.check[check]);
+  const onclick = () => {
+    go({ run: run.key });
+    reveal();
+  };
+  return element("button",
+    { type: "button", className: "run-row", id: `row-${run.id}`, title: run.source, tabIndex: -1, onclick },
     element("span", { className: `badge ${run.status}` }, run.status),
-    element("span", { className: "name" }, run.name),
-    element("span", { className: "faint" }, run.total))));
+    element("span", { className: "name" }, run.key),
+    element("span", { className: "faint" }, run.total),
+    ...(failing.length ? [element("small", { className: "faint" }, failing.join(", "))] : []));
+}
+
+function listUpTo(count) {
+  const page = matching.slice(listed, Math.ceil(count / RUNS_A_PAGE) * RUNS_A_PAGE);
+  listed += page.length;
+  const rows = document.createDocumentFragment();
+  for (const run of page) rows.append(rowOf(run));
+  byId("run-list").append(rows);
   byId("more").hidden = listed === matching.length;
   const part = listed < matching.length ? `, first ${number(listed)} listed` : "";
   byId("run-count").textContent = `${number(matching.length)} of ${number(runs.length)}${part}`;
 }
 
-function open(run) {
-  byId(`row-${opened?.id}`)?.removeAttribute("aria-current");
+function markRow(run) {
+  const list = byId("run-list");
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const row = byId(`row-${run?.id}`);
+  makeStop(list, row);
+  if (!row) return;
+  row.setAttribute("aria-current", "true");
+  const above = row.offsetTop < list.scrollTop;
+  const below = row.offsetTop + row.offsetHeight > list.scrollTop + list.clientHeight;
+  if (above || below) list.scrollTop = row.offsetTop - list.clientHeight / 2;
+}
+
+function openRun(run, asked) {
+  if (run && run === opened) return;
   opened = run;
-  byId(`row-${run?.id}`)?.setAttribute("aria-current", "true");
-  const panel = byId("run");
   const detail = byId(`run-${run?.id}`);
   if (detail) {
     panel.innerHTML = detail.textContent; // escaped when the report was written
   } else {
-    const why = run ? `${run.name}: left out to keep this file small.` : "No run matches.";
+    const absent = asked ? `This report has no run “${asked}”.` : "No run matches.";
+    const why = run ? `${run.key}: left out to keep this file small.` : absent;
     panel.replaceChildren(element("p", { className: "faint" }, why));
   }
   for (const link of panel.querySelectorAll("[data-step]")) {
@@ -134,26 +140,74 @@ function open(run) {
   }
 }
 
-function refresh() {
-  matching = runs.filter(matches);
-  listed = 0;
-  byId("run-list").replaceChildren();
-  listMore();
-  drawHeatMap();
-  const firstPage = matching.slice(0, listed);
-  open(firstPage.includes(opened) ? opened : firstPage.find((run) => run.status !== "pass") ?? firstPage[0]);
+/** Brings the top of the open run into view, unless it is in the window's upper half. */
+function reveal() {
+  const { top } = panel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) panel.scrollIntoView({ block: "start" });
 }
 
-function addOptions(select, names) {
+function showFilters(state) {
+  for (const name of FILTERS) if (control(name).value !== state[name]) control(name).value = state[name];
+  const unknown = Object.keys(names).filter((name) => state[name] && !names[name].includes(state[name]));
+  byId("address-note").hidden = !unknown.length;
+  byId("address-note").textContent = unknown.map((name) => `This report has no ${name} “${state[name]}”.`).join(" ");
+}
+
+function draw() {
+  const state = readAddress();
+  showFilters(state);
+  const filters = JSON.stringify({ ...state, run: "" });
+  if (filters !== drawnFor) {
+    drawnFor = filters;
+    matching = runs.filter(testOf(state));
+    listed = 0;
+    byId("run-list").replaceChildren();
+    drawMaps(matching);
+  }
+  const run = state.run
+    ? runs[keys.indexOf(state.run)]
+    : matching.slice(0, RUNS_A_PAGE).find((it) => it.status !== "pass") ?? matching[0];
+  listUpTo(Math.max(matching.indexOf(run) + 1, 1));
+  openRun(run, state.run);
+  markRow(run);
+}
+
+function followAddress() {
+  const before = opened;
+  draw();
+  if (readAddress().run && opened !== before) reveal();
+}
+
+for (const name of ["model", "scenario", "check", "cause"]) {
   const options = document.createDocumentFragment();
-  names.forEach((name, value) => options.append(element("option", { value }, name)));
-  select.append(options);
+  for (const value of names[name]) options.append(element("option", { value }, name === "check" ? `Fails ${value}` : value));
+  control(name).append(options);
 }
-
-addOptions(filters.model, data.models);
-addOptions(filters.scenario, data.scenarios);
-addOptions(filters.check, data.checks.map((check) => `Fails ${check.name}`));
-for (const control of Object.values(filters)) control.oninput = refresh;
-byId("clear").onclick = () => setFilters({ status: "", model: "", scenario: "", check: "", text: "" });
-byId("more").onclick = listMore;
-refresh();
+for (const name of FILTERS) {
+  // A search is one step of history, however many letters it has.
+  control(name).oninput = () => {
+    const { value } = control(name);
+    filterBy({ [name]: value }, { replace: name === "text" && Boolean(value && readAddress().text) });
+  };
+}
+const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
+byId("clear").onclick = () => filterBy(NO_FILTERS);
+byId("more").onclick = () => listUpTo(listed + 1);
+byId("skip").onclick = () => {
+  reveal();
+  panel.focus({ preventScroll: true });
+};
+// The totals count every run, so each leads to all the runs behind it.
+for (const name of ["check", "cause"]) {
+  document.querySelectorAll(`[data-filter=${name}]`).forEach((button, at) => {
+    button.onclick = () => {
+      go({ ...NO_FILTERS, [name]: names[name][at], run: "" });
+      reveal();
+      panel.focus({ preventScroll: true });
+    };
+  });
+}
+document.querySelectorAll("[data-arrows]").forEach(moveWithArrows);
+addEventListener("hashchange", followAddress);
+addEventListener("pageshow", draw); // a browser may put old values back into the controls
+followAddress();
