@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import in_process, whole_files
+from benchmarks import in_process, loading, whole_files
 from benchmarks.timing import Row
 from benchmarks.workload import ROOT, Workload
 
@@ -15,6 +15,8 @@ MEASURES = {
     "loaded": in_process.loaded,
     "jsonl": whole_files.jsonl,
     "airline": in_process.airline,
+    "single-call": loading.single_call,
+    "loading": loading.many_checks,
     "reference": in_process.reference,
     "long-runs": in_process.long_runs,
     "jobs": whole_files.jobs,

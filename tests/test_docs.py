@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from tests.support import ROOT
 from trajrules import limits
 from trajrules.cli import COMMANDS, main
-from trajrules.engine.comparators import COMPARATORS
+from trajrules.comparators.table import COMPARATORS
 from trajrules.language.shorthands import SHORTHANDS
 from trajrules.language.validation import rubric_schema
 from trajrules.query.functions import FUNCTIONS

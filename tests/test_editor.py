@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from tests.support import ROOT
-from trajrules.engine.comparators import COMPARATORS
+from trajrules.comparators.table import COMPARATORS
 from trajrules.language.shorthands import SHORTHANDS
 
 SCHEMA = ROOT / "schemas" / "rubric.schema.json"

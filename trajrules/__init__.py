@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from trajrules.integrations.testing import assert_passes
     from trajrules.leaderboard import Leaderboard
     from trajrules.readers import load_runs, read_run
-    from trajrules.rubric import Rubric, grade, load_rubric
+    from trajrules.rubric import Rubric, grade, load_rubric, parse_rubric
     from trajrules.score import CheckResult, Score
     from trajrules.trajectory import Step, Trajectory
     from trajrules.trajectory.jsonl import load_jsonl, save_jsonl
@@ -85,6 +85,7 @@ __all__ = [
     "load_results",
     "load_rubric",
     "load_runs",
+    "parse_rubric",
     "read_run",
     "reward_function",
     "save_jsonl",
@@ -126,7 +127,7 @@ _HOMES = {
     "integrations.testing": ("assert_passes",),
     "leaderboard": ("Leaderboard",),
     "readers": ("load_runs", "read_run"),
-    "rubric": ("Rubric", "grade", "load_rubric"),
+    "rubric": ("Rubric", "grade", "load_rubric", "parse_rubric"),
     "score": ("CheckResult", "Score"),
     "trajectory": ("Step", "Trajectory"),
     "trajectory.jsonl": ("load_jsonl", "save_jsonl"),

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+
+from trajrules.codes import WARNINGS
 
 Severity = Literal["error", "warning"]
 
@@ -49,12 +51,14 @@ class ScoreTruthWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Location:
-    """A place in a rubric. One given as data has no line, so `path` names the place."""
+    """A range in a rubric. One given as data has no line, so `path` names the place."""
 
     file: str
     line: int | None = None
     column: int | None = None
     path: str = ""
+    end_line: int | None = field(default=None, compare=False)
+    end_column: int | None = field(default=None, compare=False)  # just past the last character
 
     def __str__(self) -> str:
         if self.line is not None:
@@ -78,7 +82,13 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         record = asdict(self)
-        return {**record.pop("location"), **record}
+        where = record.pop("location")
+        return {key: where[key] for key in ("file", "line", "column", "path")} | record
+
+
+def finding(code: str, message: str, location: Location, hint: str = "") -> Finding:
+    """A finding with its code's severity."""
+    return Finding(code, message, location, hint, "warning" if code in WARNINGS else "error")
 
 
 def in_reading_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -7,8 +7,10 @@ tests for the exact types first, and treats those others as the JSON they stand 
 from __future__ import annotations
 
 import marshal
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
+from decimal import Decimal
 from enum import Enum
 from functools import partial
 from numbers import Integral, Real
@@ -50,6 +52,9 @@ def exact(value: object) -> Json:
         return int(value)
     if isinstance(value, Real):
         return float(value)
+    if isinstance(value, Decimal):
+        whole = value.is_finite() and value.adjusted() < 300 and value == int(value)
+        return int(value) if whole else math.nan if value.is_nan() else float(value)
     if isinstance(value, type):
         return value
     if is_dataclass(value):
@@ -147,9 +152,14 @@ _PACKED_FLOAT = 0xCB
 def hash_keys(values: list[Json]) -> Sequence[Hashable]:
     """`hash_key` of each, several times faster. These keys compare only with each other."""
     try:
-        packed = list(map(_pack, values))
-        # MessagePack spells equal values alike, but for floats: 1.0 equals 1, and NaN nothing.
-        if _PACKED_FLOAT not in b"".join(packed):
+        # MessagePack spells equal values alike and others not, given only JSON without floats.
+        # It would spell a Decimal or a date as text: marshal refuses those, and marks a set.
+        marshalled, packed = marshal.dumps(values, 2), list(map(_pack, values))
+        if (
+            b"<" not in marshalled
+            and b">" not in marshalled
+            and _PACKED_FLOAT not in b"".join(packed)
+        ):
             return packed
     except (TypeError, ValueError, OverflowError):
         pass

@@ -5,7 +5,7 @@ import pytest
 from trajrules.builder.forms import FieldError, read_form
 from trajrules.builder.pages import render_form
 from trajrules.builder.palette import build_palette, palette
-from trajrules.engine.comparators import COMPARATORS
+from trajrules.comparators.table import COMPARATORS
 from trajrules.language.shorthands import SHORTHANDS
 from trajrules.language.validation import rubric_schema
 from trajrules.rubric import parse_rubric

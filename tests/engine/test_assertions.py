@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.engine.judging import calling, holding, result_of, verdict
+from tests.engine.one_check import calling, holding, result_of, verdict
 from trajrules import Step, Trajectory, load_rubric
 from trajrules.language.reading import read_text
 

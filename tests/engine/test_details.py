@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.judging import calling, holding, result_of
+from tests.engine.one_check import calling, holding, result_of
 from trajrules import Step
 
 BOOKING = Step("book", {"legs": [{"to": "OSL"}, {"to": "LIM"}], "seat": "4A"})

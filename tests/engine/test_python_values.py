@@ -8,7 +8,7 @@ from enum import Enum
 
 import pytest
 
-from tests.engine.judging import calling, holding, result_of, verdict
+from tests.engine.one_check import calling, holding, result_of, verdict
 from trajrules import InputError, Step, Trajectory
 
 
@@ -43,7 +43,8 @@ class Touchy:
     ("value", "forbidden", "expected"),
     [
         ({7: "x"}, 'metadata.value."7"', "fail"),
-        ([Decimal(500)], "metadata.value[?@ > `100`]", "error"),
+        ([Decimal(500)], "metadata.value[?@ > `100`]", "fail"),
+        ([Decimal("99.5")], "metadata.value[?@ > `100`]", "pass"),
         ([Size.LARGE], "metadata.value[?@ > `100`]", "fail"),
         ([date(2024, 5, 20)], "metadata.value[?@ > '2024']", "error"),
         ({"root"}, "metadata.value[?@ == 'root']", "fail"),

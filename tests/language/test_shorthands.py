@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.judging import calling, result_of, verdict
+from tests.engine.one_check import calling, result_of, verdict
 from trajrules import Step, Trajectory, load_rubric
 from trajrules.language.reading import read_text
 from trajrules.language.shorthands import SHORTHANDS

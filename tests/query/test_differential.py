@@ -8,15 +8,19 @@ from hypothesis import strategies as st
 
 from tests.query import oracle
 from trajrules import Step, Trajectory
-from trajrules.diagnostics import Location
-from trajrules.engine.program import Program
-from trajrules.language.loader import load_spec, read_no_file
-from trajrules.language.reading import read_data
+from trajrules.language.checking import check_rubric
+from trajrules.language.merging import merge
+from trajrules.language.reading import read_data, read_no_file
+from trajrules.places import Document
 from trajrules.query import QueryError, compile_query, emit_lists
-from trajrules.query.bindings import Frame, QueryText
+from trajrules.query.bindings import Frame
+from trajrules.query.checked import Loop, QueryText
+from trajrules.query.compiled import compile_checked, emit_query
+from trajrules.query.emit import Emitter
 from trajrules.query.kinds import UNSET
 from trajrules.query.scope import Scope
 from trajrules.query.view import RunView
+from trajrules.rubric.compiled import CompiledRubric
 
 SCALARS = [None, True, False, 0, 1, 1.0, -2, 2.5, "", "a", "b", "7", "é"]
 LITERALS = [f"`{json.dumps(it)}`" for it in [*SCALARS, [], {}, [1], [True], ["a", "b"], {"a": 1}]]
@@ -109,18 +113,18 @@ def random_run(rng):
 
 def assert_agrees_for_each_item(query, items_query, run):
     frame = Frame()
-    outer = Scope(frame, {})
+    findings, outer, item_loop = [], Scope({}), Loop()
 
-    def text(source):
-        return QueryText(source, lambda _: Location("test"))
+    def checked(text, scope):
+        return scope.check(QueryText(text, Document("test").root), findings)
 
-    items = outer.compile(text(items_query), "rows")
-    scope, loop = outer.in_loop(items.kind)
-    compiled = scope.compile(text(query)).evaluate
-    truth = scope.compile(text(query), "truth").evaluate
-    assert frame.findings == []
-    view, slots, record = RunView(run, run.steps), frame.blank_slots(), run.to_record()
-    pairs = zip(items.evaluate(view, slots), oracle.search(items_query, record), strict=True)
+    listed, inner = checked(items_query, outer), checked(query, outer.in_loop(item_loop))
+    assert findings == []
+    items = compile_checked(listed, frame, "rows")
+    loop = frame.enter(item_loop, emit_query(Emitter(frame), listed, "rows").kind)
+    compiled, truth = compile_checked(inner, frame), compile_checked(inner, frame, "truth")
+    view, slots, record = RunView(run), frame.blank_slots(), run.to_record()
+    pairs = zip(items(view, slots), oracle.search(items_query, record), strict=True)
     for slots[loop.slot], item in pairs:
         for slot in loop.stale:
             slots[slot] = UNSET
@@ -194,9 +198,8 @@ def test_an_index_changes_no_result_of_contains(rng):
     }
     run, results = random_run(rng), []
     for threshold in (0, 100):
-        spec = load_spec(read_data({"checks": [check]}, "test"), None, read_no_file)
+        checked = check_rubric(merge(read_data({"checks": [check]}, "test"), None, read_no_file))
         with mock.patch.object(emit_lists, "INDEX_FROM", threshold):
-            program = Program([(spec.checks[0].assertion, spec.context)], spec.context)
-        (outcome,) = program.outcomes(run)
+            (outcome,) = CompiledRubric(checked).grade(run).results
         results.append((outcome.status, outcome.score))
     assert results[0] == results[1], check

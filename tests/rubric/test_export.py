@@ -1,6 +1,6 @@
 import re
 from dataclasses import dataclass
-from decimal import Decimal
+from datetime import date
 
 import pytest
 import yaml
@@ -99,7 +99,7 @@ def test_everything_that_a_file_cannot_hold_is_refused_by_name():
         "it runs Python code": Lenient("lenient"),
         'in a file, the * of the tool name "rm*" is a wildcard': ToolNotUsed("rm*"),
         'in a file, the * of the tool name "*"': ToolOrder(["a", "*"]),
-        "a Decimal is not JSON": EndStateEquals("price", Decimal(2)),
+        "a date is not JSON": EndStateEquals("due", date(2024, 5, 20)),
         "nan is not JSON": EndStateEquals("mean", float("nan")),
         "the key 1 is not text": ArgMatch("a", {"rows": {1: 2}}),
         "'hard_limit' must be a whole number": StepBudget(1, 2.5),

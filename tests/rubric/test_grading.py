@@ -12,8 +12,9 @@ from trajrules.jsontext import encode
 
 
 @needs_shared
-def test_the_language_cases_hold():
-    command = [sys.executable, SHARED / "check-cases"]
+@pytest.mark.parametrize("name", ["verdicts", "mistakes"])
+def test_the_language_cases_hold(name):
+    command = [sys.executable, SHARED / "check-cases", SHARED / "cases" / f"{name}.yaml"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 import pytest
 
 from trajrules import (
+    AllCallsValid,
     ArgMatch,
     Check,
     CheckResult,
@@ -22,8 +23,12 @@ from trajrules import (
     ToolOrder,
     ToolUsed,
     Trajectory,
+    audit,
     load_rubric,
 )
+from trajrules.analysis.against import findings_against
+from trajrules.analysis.explain.explaining import Explainer
+from trajrules.analysis.explain.lowering import lowered_text
 
 RUN = Trajectory(
     steps=[Step("a", {"x": {"y": 1}}, "Error: no"), Step("b", result="denied"), Step("c")],
@@ -246,3 +251,17 @@ def test_a_rubric_is_a_dataclass():
 def test_a_rubric_that_checks_nothing_is_refused(checks, message):
     with pytest.raises(RubricError, match=message):
         Rubric(checks).grade(RUN)
+
+
+def test_audit_and_explain_see_checks_appended_in_python():
+    rubric = load_rubric({"error_when": "text == 'bad'", "checks": [{"tool_used": "a"}]})
+    rubric.checks += [NoErrors(), AllCallsValid("a", bool)]
+    run = Trajectory(steps=[Step("a", {"n": 1}, "bad")])
+    explained = {result.name: notes for result, notes in Explainer(rubric).explain(run).checks}
+    assert list(explained) == ["used:a", "no_errors", "all_valid:a"]
+    assert explained["no_errors"][0].notes[0].reading.value == 1
+    assert [row["fail"] for row in audit(rubric, [run]).checks] == [0, 1, 0]
+    del rubric.checks[-1]
+    assert "no_errors" in lowered_text(rubric)
+    rubric.checks.append(ToolUsed("aa"))
+    assert [it.code for it in findings_against(rubric, [run])] == ["unseen-tool"]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from trajrules.diagnostics import InputError, did_you_mean
 from trajrules.jsontext import shorten
-from trajrules.language.spec import Example
 from trajrules.readers import load_runs, read_run
 from trajrules.rubric import Rubric
+from trajrules.rules.rubric import Example
 from trajrules.score import CheckResult, RunStatus, Score, format_score
 from trajrules.trajectory import Trajectory
 

@@ -76,7 +76,7 @@ def grade_files(
 
 def rubric_paths(rubrics: Iterable[Rubric]) -> list[str]:
     """The files that the rubrics were read from. In a folder of runs, those are no logs."""
-    return [document.file for each in rubrics if each.spec for document in each.spec.documents]
+    return [document.file for each in rubrics for document in each.checked.documents]
 
 
 def _score_alone(score: Score, run: Trajectory) -> Score:

@@ -9,8 +9,9 @@ from typing import Any, Literal
 from trajrules.diagnostics import TrajrulesError
 from trajrules.jsontext import quote
 from trajrules.language.shorthands import OPTIONS, SHORTHANDS
-from trajrules.language.spec import GENERAL, HEADING_KEYS
 from trajrules.language.validation import rubric_schema
+from trajrules.rules.assertions import HEADING_KEYS
+from trajrules.rules.rubric import GENERAL
 from trajrules.score import in_category_order
 
 Schema = dict[str, Any]

@@ -11,10 +11,10 @@ from itertools import islice
 from trajrules.analysis.examples import example_runs
 from trajrules.builder.rubric_file import RubricFile
 from trajrules.diagnostics import InputError, RubricError
-from trajrules.language.spec import Example
 from trajrules.readers import load_runs
 from trajrules.resources import data_path
 from trajrules.rubric import parse_rubric
+from trajrules.rules.rubric import Example
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

@@ -13,7 +13,6 @@ from msgspec.structs import asdict
 
 from trajrules.analysis.against import findings_against
 from trajrules.analysis.examples import run_example
-from trajrules.analysis.explain.probing import context_of
 from trajrules.builder.appending import append_check
 from trajrules.builder.error_hint import error_hint, with_error_when
 from trajrules.builder.kept_versions import KeptVersions
@@ -21,11 +20,11 @@ from trajrules.builder.rubric_file import RubricFile
 from trajrules.builder.run_rows import run_rows, ungraded
 from trajrules.builder.runs import LoadedRuns, may_read
 from trajrules.diagnostics import Finding, RubricError, TrajrulesError, in_reading_order
-from trajrules.language.spec import CheckSpec
 from trajrules.language.writing import to_yaml_text
 from trajrules.reports.pages import render_checks, render_timeline
 from trajrules.reports.text import remarks, role_of
 from trajrules.rubric import Rubric, parse_rubric
+from trajrules.rules.rubric import CheckedCheck
 from trajrules.score import Score, format_score
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -68,8 +67,7 @@ class Workbench:
             return {"findings": self._shown(error.findings), "checks": None}
         self._latest = (text, rubric)
         checks = [
-            {"name": check.name, "line": self._line(check)}
-            for check in (rubric.spec.checks if rubric.spec else ())
+            {"name": check.name, "line": self._line(check)} for check in rubric.checked.checks
         ]
         return {"findings": self._shown(rubric.warnings), "checks": checks, "hash": rubric.hash}
 
@@ -134,18 +132,16 @@ class Workbench:
         hint = error_hint(rubric, self.loaded.runs)
         if hint is None:
             return None
-        if context_of(rubric).error_when is None:
+        if rubric.checked.context.error_when is None:
             for fixed in with_error_when(text, hint.query):
                 with suppress(RubricError):
-                    if context_of(self._parse(fixed)).error_when:
+                    if self._parse(fixed).checked.context.error_when:
                         return {**vars(hint), "text": fixed}
         return vars(hint)
 
     def _counts(self, rubric: Rubric, position: int) -> dict[str, int]:
         counts: Counter[str] = Counter()
-        for check, spec in zip(
-            rubric.checks, rubric.spec.checks if rubric.spec else (), strict=True
-        ):
+        for check, spec in zip(rubric.checks, rubric.checked.checks, strict=True):
             if self._line(spec) and spec.place.path == ("checks", position):
                 scores = _graded_for_a_slice(Rubric([check]), self.loaded.runs)
                 counts.update(score.results[0].status for score in scores)
@@ -162,7 +158,7 @@ class Workbench:
             else:
                 continue
             message = f"the example '{example.name}' {cause}"
-            yield example.place.finding("example", message, hint, "warning")
+            yield example.place.finding("example", message, hint)
 
     def _parse(self, text: str) -> Rubric:
         return parse_rubric(text, self.file.path, read_file=self.file.read_beside)
@@ -180,7 +176,7 @@ class Workbench:
     def _is_here(self, finding: Finding) -> bool:
         return self.file.path is None or finding.location.file == str(self.file.path)
 
-    def _line(self, check: CheckSpec) -> int | None:
+    def _line(self, check: CheckedCheck) -> int | None:
         """Its line in the text, or None for a check that is inherited."""
         here = self.file.path is None or check.place.document.file == str(self.file.path)
         return check.place.location().line if here else None

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trajrules.checks import fields
 from trajrules.checks.changes import LAST_EDIT, Watch
-from trajrules.diagnostics import RubricError
 from trajrules.engine.program import Program
 from trajrules.jsontext import shorten
-from trajrules.language.spec import Rule
-from trajrules.score import TOOL_SELECTION, CheckResult, Heading, Score, Terms
+from trajrules.rules.rubric import CheckedCheck, CheckedRubric
+from trajrules.score import TOOL_SELECTION, CheckResult, Score, ScoreTemplate
 from trajrules.trajectory import Trajectory
 
 HEADING_FIELDS = ("name", "category", "weight", "gating")
@@ -55,15 +54,15 @@ def error_result(check: Check, detail: str) -> CheckResult:
 class RuleCheck(Check):
     """A check that the engine judges. A `Rubric` compiles all of its rules together."""
 
-    def rule(self) -> Rule:
+    def rule(self) -> CheckedCheck:
         raise NotImplementedError(f"{type(self).__name__} has no rule method")
 
     def evaluate(self, trajectory: Trajectory, /) -> CheckResult:
         alone = vars(self).get("_alone")
         if alone is None or not alone.watch.is_current([self]):
             alone = vars(self)["_alone"] = _Alone(self)
-        outcomes = alone.program.outcomes(trajectory)
-        found = Score.from_outcomes(alone.terms, outcomes, "", "", None, None, ()).results[0]
+        outcomes = alone.program.outcomes(alone.program.view(trajectory))
+        found = Score.from_outcomes(alone.template, outcomes, "", "", None, None, ()).results[0]
         if found.score is None or found.errored:
             return found
         result = self._result(found.score, found.detail)  # a subclass may have its own
@@ -71,11 +70,16 @@ class RuleCheck(Check):
         return result
 
 
-def heading_of(check: Check, rule: Rule) -> Heading:
-    """A rule's part of its result."""
-    where = rule.assertion.place.location()
-    location = f"{where.file}:{where.line}" if where.line else None
-    return Heading(check.name, check.category, check.weight, check.gating, location)
+def as_checked(check: Check, ruled: bool) -> CheckedCheck:
+    """A check as it is now. Unless it is `ruled`, Python judges it."""
+    heading: dict[str, Any] = {name: getattr(check, name) for name in HEADING_FIELDS}
+    if isinstance(check, WrittenCheck):
+        rule = replace(check.written, **heading, description=check.description)
+    elif isinstance(check, RuleCheck) and ruled:
+        rule = replace(check.rule(), **heading)
+    else:
+        rule = CheckedCheck(**heading, assertion=None)
+    return rule if ruled else replace(rule, assertion=None, code=type(check).__qualname__)
 
 
 def is_rule(check: Check) -> bool:
@@ -97,11 +101,10 @@ class _Alone:
 
     def __init__(self, check: RuleCheck) -> None:
         self.watch = Watch([check], deciding_values)
-        rule = check.rule()
-        self.program = Program([(rule.assertion, rule.context)], rule.context)
-        if self.program.findings:
-            raise RubricError(self.program.findings)
-        self.terms = Terms((heading_of(check, rule),), "", "", None)
+        rule = as_checked(check, ruled=True)
+        error_when = CheckedRubric().error_when_of(rule)
+        self.program = Program([*filter(None, [rule.assertion])], error_when)
+        self.template = ScoreTemplate((rule.heading,), "", "", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(None), ()  # generated code does not pickle, so a copy compiles its own
@@ -111,11 +114,15 @@ class _Alone:
 class WrittenCheck(RuleCheck):
     """A check from a rubric file. It keeps that file's `let` and `error_when` wherever it goes."""
 
-    written: Rule = field(repr=False)
+    written: CheckedCheck = field(repr=False)
     description: str = ""
 
-    def rule(self) -> Rule:
+    def rule(self) -> CheckedCheck:
         return self.written
 
-    def __eq__(self, other: object) -> bool:
-        return self is other  # lets a rubric see a swapped check by comparing two lists
+    @classmethod
+    def of(cls, rule: CheckedCheck) -> WrittenCheck:
+        heading = (rule.name, rule.category, rule.weight, rule.gating)
+        return cls(*heading, written=rule, description=rule.description)
+
+    __eq__ = object.__eq__

@@ -7,6 +7,7 @@ from collections.abc import Callable, MutableSequence, Sequence
 from operator import is_
 from typing import Any
 
+from trajrules.rules.rubric import CheckedCheck
 from trajrules.values import copied, equal, exact
 
 # Replaced whenever a field of any check is set. While it stands, no field needs a look.
@@ -17,6 +18,8 @@ _STABLE_MARSHAL = 2  # later versions write equal values differently, by their r
 
 def _opened(value: object) -> object:
     """A list or a dict for any value whose content may change in place."""
+    if isinstance(value, CheckedCheck):
+        return None
     return list(value) if isinstance(value, MutableSequence) else exact(value)
 
 

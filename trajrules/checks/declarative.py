@@ -10,27 +10,26 @@ from typing import Any
 from trajrules.checks import fields
 from trajrules.checks.base import RuleCheck
 from trajrules.checks.construction import BuiltIn, built_in
-from trajrules.diagnostics import RubricError
-from trajrules.engine.rules import Context
-from trajrules.language.document import Document
-from trajrules.language.parsing import Parser
+from trajrules.diagnostics import Finding, RubricError
+from trajrules.language.assertions import AssertionChecker
 from trajrules.language.shorthands import SHORTHANDS
-from trajrules.language.spec import Rule
+from trajrules.places import Document
 from trajrules.query.errors import QueryMistake
 from trajrules.query.patterns import check_written_pattern, escape_loose_braces
+from trajrules.query.scope import Scope
+from trajrules.rules.rubric import GENERAL, CheckedCheck
 from trajrules.score import ARGUMENTS, EFFICIENCY, END_STATE, OUTPUT
 from trajrules.values import Json
 
-_NO_CONTEXT = Context()
 
-
-def shorthand_rule(shorthand: str, operand: Json, origin: str) -> Rule:
+def shorthand_rule(shorthand: str, operand: Json, origin: str) -> CheckedCheck:
     """The rule for an operand that fits the schema. `origin` stands for the file in findings."""
-    document, parser = Document(origin, {shorthand: operand}), Parser()
-    assertion = parser.assertion(document.data, document.root)
-    if parser.findings:
-        raise RubricError(parser.findings)
-    return Rule(assertion, _NO_CONTEXT)
+    findings: list[Finding] = []
+    document = Document(origin, {shorthand: operand})
+    assertion = AssertionChecker(findings).assertion(document.data, document.root, Scope({}))
+    if findings:
+        raise RubricError(findings)
+    return CheckedCheck(origin, GENERAL, 1.0, True, assertion)
 
 
 class DeclarativeCheck(BuiltIn, RuleCheck):
@@ -44,7 +43,7 @@ class DeclarativeCheck(BuiltIn, RuleCheck):
         key, operand = self._shorthand()
         self.name = self.name or SHORTHANDS[key].default_name(operand)
 
-    def rule(self) -> Rule:
+    def rule(self) -> CheckedCheck:
         return shorthand_rule(*self._shorthand(), origin=self.name or type(self).__name__)
 
 

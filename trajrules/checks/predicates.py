@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from trajrules.checks import fields
 from trajrules.checks.base import error_result
 from trajrules.checks.construction import BuiltIn, built_in
-from trajrules.checks.judging import NO_FINAL_STATE, Incomplete, raised
+from trajrules.checks.user_code import NO_FINAL_STATE, Incomplete, raised
+from trajrules.comparators.mismatch import MOST_LINES, capped, indented
 from trajrules.engine.evidence import call_text
-from trajrules.engine.mismatch import MOST_LINES, capped, indented
 from trajrules.jsontext import quote, shorten
 from trajrules.score import ARGUMENTS, END_STATE, CheckResult
 from trajrules.trajectory import Trajectory

@@ -1,1 +1,1 @@
-"""Comparators and assertions, compiled to a program that grades a run. Pure: no I/O."""
+"""Checked assertions, compiled to a program that grades a run. Pure: no I/O."""

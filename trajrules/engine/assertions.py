@@ -5,96 +5,81 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from trajrules.comparators.mismatch import indented
 from trajrules.engine.comparing import emit_test
 from trajrules.engine.evidence import PASS, Judge, catching, errored, reason_of, settled
 from trajrules.engine.loops import emit_loop
-from trajrules.engine.mismatch import indented
-from trajrules.engine.operands import one_line
-from trajrules.engine.rules import Assertion, Group, Shorthand, Test
 from trajrules.engine.verdicts import of_all, of_any
 from trajrules.jsontext import quote
+from trajrules.query.bindings import Frame
+from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
-from trajrules.query.scope import Scope
+from trajrules.rules.assertions import Assertion, Group, Test
 from trajrules.score import Outcome, Reason
 
 _EVERY_PART_SKIPPED = Outcome("skip", None, settled("every part was skipped"))
-_MISTAKEN = Outcome("error", 0.0, settled("the rubric has a mistake here"))
 # Python allows 20 nested blocks, so a deeper assertion gets a function of its own.
 _MOST_INDENT = 6
 
 
-def compile_assertion(assertion: Assertion, scope: Scope, under_not: bool = False) -> Judge:
-    out = Emitter(scope)
+def compile_assertion(assertion: Assertion, frame: Frame, under_not: bool = False) -> Judge:
+    out = Emitter(frame)
     outcome = out.variable()
-    emit_assertion(out, outcome, assertion, scope, under_not)
+    emit_assertion(out, outcome, assertion, under_not)
     return out.finish(outcome)
 
 
-def emit_assertion(
-    out: Emitter, into: str, assertion: Assertion, scope: Scope, under_not: bool = False
-) -> None:
+def emit_assertion(out: Emitter, into: str, assertion: Assertion, under_not: bool = False) -> None:
     """Write statements that leave the assertion's outcome in the variable `into`."""
     if out.indent > _MOST_INDENT:
-        judge = compile_assertion(assertion, scope, under_not)
+        judge = compile_assertion(assertion, out.frame, under_not)
         out.line(f"{into} = {out.constant(judge)}(view, slots)")
         return
-
-    def emit_guarded(into: str, outer: Scope) -> None:
-        _emit_guarded(out, into, assertion, outer.with_names(assertion.lets), under_not)
-
+    emit_guarded = partial(_emit_guarded, out, into, assertion, under_not)
     if assertion.quantifier:
-        ahead = scope.ahead_of_loop(assertion.lets, assertion.quantifier.alias)
-        emit_loop(out, into, assertion.quantifier, ahead, scope, emit_guarded, under_not)
+        emit_loop(out, into, assertion.quantifier, emit_guarded, under_not)
     else:
-        emit_guarded(into, scope)
+        emit_guarded()
     if assertion.if_skipped:
         passes = assertion.if_skipped == "pass"
         with out.block(f"if {into}.status == 'skip'"):
             out.line(f"{into} = {out.constant(PASS) if passes else out.call(_failed_skip, into)}")
 
 
-def _emit_guarded(
-    out: Emitter, into: str, assertion: Assertion, scope: Scope, under_not: bool
-) -> None:
-    if assertion.lets:
-        scope.verify_definitions()
+def _emit_guarded(out: Emitter, into: str, assertion: Assertion, under_not: bool) -> None:
     if assertion.when is None:
-        _emit_body(out, into, assertion, scope, under_not)
+        _emit_body(out, into, assertion, under_not)
         return
-    label = f"when: {one_line(assertion.when)}"
+    label = f"when: {assertion.when.label}"
     with catching(out, into, out.call(errored, "view", out.constant(label), "error")):
-        with out.block(f"if {scope.emit(out, assertion.when, 'truth').code}"):
-            _emit_body(out, into, assertion, scope, under_not)
+        with out.block(f"if {emit_query(out, assertion.when, 'truth').code}"):
+            _emit_body(out, into, assertion, under_not)
         with out.block("else"):
             skipped = Outcome("skip", None, settled(f"'{label}' does not hold"))
             out.line(f"{into} = {out.constant(skipped)}")
 
 
-def _emit_body(
-    out: Emitter, into: str, assertion: Assertion, scope: Scope, under_not: bool
-) -> None:
+def _emit_body(out: Emitter, into: str, assertion: Assertion, under_not: bool) -> None:
     body = assertion.body
     if isinstance(body, Test):
-        emit_test(out, into, body, assertion.place, scope, under_not)
-    elif isinstance(body, Shorthand):
-        emit_assertion(out, into, body.lowered, scope, under_not)
-    elif not isinstance(body, Group) or not body.parts:
-        out.line(f"{into} = {out.constant(_MISTAKEN)}")
+        emit_test(out, into, body, under_not)
+    elif not isinstance(body, Group):
+        emit_assertion(out, into, assertion.parts[0], under_not)
     elif body.kind == "not":
-        emit_assertion(out, into, body.parts[0], scope, under_not=True)
+        emit_assertion(out, into, body.parts[0], under_not=True)
         head = out.constant(f"expected not {quote(body.parts[0].written)}")
         out.line(f"{into} = {out.call(_negated, head, into)}")
     else:
-        _emit_parts(out, into, body, scope, under_not)
+        _emit_parts(out, into, body, under_not)
 
 
-def _emit_parts(out: Emitter, into: str, group: Group, scope: Scope, under_not: bool) -> None:
+def _emit_parts(out: Emitter, into: str, group: Group, under_not: bool) -> None:
     outcomes = out.assign("[]").code
     out.line(f"{into} = {out.constant(_EVERY_PART_SKIPPED)}")
     undecided = f"if {into}.status != 'pass'" if group.kind == "any" else "if True"
     for part in group.parts:
         with out.block(undecided):
-            emit_assertion(out, into, part, scope, under_not)
+            emit_assertion(out, into, part, under_not)
             with out.block(f"if {into}.status != 'skip'"):
                 out.line(f"{outcomes}.append({into})")
     with out.block(undecided):

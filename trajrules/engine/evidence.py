@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from traceback import walk_tb
 
 from msgspec import Struct
 
 from trajrules.jsontext import quote, shorten
-from trajrules.query.errors import QueryError
+from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Slots
 from trajrules.query.view import RunView
-from trajrules.query.writer import Writer
+from trajrules.query.writer import SOURCE, Writer, our_fault
 from trajrules.score import Outcome, Reason
 from trajrules.values import Json, snapshot
 
@@ -75,8 +76,30 @@ def keep_calls(view: RunView, positions: Sequence[int]) -> Calls:
     return Calls(positions, view.tools, snapshot(kept))
 
 
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, (QueryError, PatternTimeout)):
+        return str(error)
+    if isinstance(error, RecursionError):
+        return "a value is nested too deeply"
+    frames = list(walk_tb(error.__traceback__))
+    generated = [(it.f_globals[SOURCE], line) for it, line in frames if SOURCE in it.f_globals]
+    # A value is at fault only if its own code ran, or the code that raised held a foreign object.
+    modules = [frame.f_globals.get("__name__", "trajrules") for frame, _ in frames]
+    modules += [
+        type(held).__module__ for frame, _ in frames[-1:] for held in frame.f_locals.values()
+    ]
+    if generated and all(name.partition(".")[0] in ("builtins", "trajrules") for name in modules):
+        return our_fault(error, *generated[-1])
+    return shorten(f"a value raised {type(error).__name__}: {error}")
+
+
+def ended(error: Exception) -> Outcome:
+    """A timeout ends the whole check. So does whatever else is raised that is no QueryError."""
+    return Outcome("error", 0.0, settled(_cause_of(error)))
+
+
 def errored(view: RunView, label: str, error: Exception, step: int | None = None) -> Outcome:
-    cause = "a value is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    cause, label = _cause_of(error), getattr(error, "label", "") or label
     if (own := getattr(error, "step", None)) is not None:
         step = own
     if step is None:

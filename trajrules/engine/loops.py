@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from trajrules.engine.evidence import PASS, Judge, call_text, catching, errored, reason_of, settled
-from trajrules.engine.mismatch import MOST_LINES, indented
-from trajrules.engine.operands import one_line
-from trajrules.engine.rules import Quantifier
+from trajrules.comparators.mismatch import MOST_LINES, indented
+from trajrules.engine.evidence import PASS, call_text, catching, errored, reason_of, settled
 from trajrules.engine.verdicts import of_all, of_any
 from trajrules.jsontext import quote
+from trajrules.query.bindings import Frame
+from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
 from trajrules.query.errors import QueryError
 from trajrules.query.kinds import ROW_OF, Kind, Slots
-from trajrules.query.scope import Scope
+from trajrules.query.origins import trace
 from trajrules.query.view import RunView
+from trajrules.rules.assertions import Quantifier
 from trajrules.score import Outcome, Reason
 from trajrules.values import Json, exact, snapshot, type_name
 
@@ -25,25 +26,18 @@ _Told = list[tuple[int, Outcome]]
 
 
 def emit_loop(
-    out: Emitter,
-    into: str,
-    quantifier: Quantifier,
-    ahead: Scope,
-    around: Scope,
-    emit_body: Callable[[str, Scope], None],
-    under_not: bool,
+    out: Emitter, into: str, quantifier: Quantifier, emit_body: Callable[[], None], under_not: bool
 ) -> None:
-    """`ahead` is the scope of the list's query, and `around` the one that the body extends."""
-    label, passed = f"{quantifier.kind}: {one_line(quantifier.items)}", out.constant(PASS)
+    """`emit_body` writes what leaves one item's outcome in `into`."""
+    label, passed = f"{quantifier.kind}: {quantifier.items.label}", out.constant(PASS)
     with catching(out, into, out.call(errored, "view", out.constant(label), "error")):
-        items = ahead.emit(out, quantifier.items, "rows")
+        items = emit_query(out, quantifier.items, "rows")
         if items.kind not in ROW_OF and items.kind is not Kind.LIST:
             items = out.assign(out.call(_as_items, items.code))
-        ends = _Conclusions(quantifier, ahead, items.kind)
-        scope, loop = around.in_loop(items.kind, quantifier.alias)
+        ends = _LoopOutcomes(quantifier, out.frame, items.kind)
         plain_passes, told = out.assign("0").code, out.assign("[]").code
-        with out.looping(items.code, loop) as number:
-            emit_body(into, scope)
+        with out.looping(items.code, out.frame.enter(quantifier.loop, items.kind)) as number:
+            emit_body()
             with out.block("if False" if under_not else f"if {into} is {passed}"):
                 out.line(f"{plain_passes} += 1")
                 if quantifier.kind == "some":
@@ -63,24 +57,6 @@ def emit_loop(
             out.line(f"{into} = {passed} if {plain_passes} else {out.constant(ends.no_item)}")
 
 
-def compile_loop(
-    quantifier: Quantifier,
-    ahead: Scope,
-    around: Scope,
-    compile_body: Callable[[Scope], Judge],
-    under_not: bool,
-) -> Judge:
-    """The same loop as a function of its own, around a body that is any function."""
-    out = Emitter(around)
-
-    def emit_body(into: str, scope: Scope) -> None:
-        out.line(f"{into} = {out.constant(compile_body(scope))}(view, slots)")
-
-    outcome = out.variable()
-    emit_loop(out, outcome, quantifier, ahead, around, emit_body, under_not)
-    return out.finish(outcome)
-
-
 def _as_items(value: Json) -> list[Json]:
     items = exact(value)
     if type(items) is list:
@@ -89,14 +65,14 @@ def _as_items(value: Json) -> list[Json]:
     raise QueryError(f"needs a list, not {found}")
 
 
-class _Conclusions:
+class _LoopOutcomes:
     """A loop's outcome, where some item's is more than a plain pass."""
 
-    def __init__(self, quantifier: Quantifier, scope: Scope, kind: Kind) -> None:
+    def __init__(self, quantifier: Quantifier, frame: Frame, kind: Kind) -> None:
         self._quantifier = quantifier
         self._kind = kind
-        self._origins = None if kind is Kind.STEPS else scope.trace(quantifier.items)
-        self._label = label = one_line(quantifier.items)
+        self._origins = None if kind is Kind.STEPS else trace(quantifier.items, frame)
+        self._label = label = quantifier.items.label
         if quantifier.kind == "each":
             self.no_item = Outcome("skip", None, settled(f"{label} has no item that applies"))
         else:

@@ -14,8 +14,8 @@ from trajrules import jsontext, limits
 from trajrules.analysis.examples import run_example
 from trajrules.diagnostics import RubricError
 from trajrules.encoding import to_text
-from trajrules.language.spec import Example
 from trajrules.rubric import Rubric, load_rubric
+from trajrules.rules.rubric import Example
 
 _TOP_LEVEL_KEY = re.compile(r"""^["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
 

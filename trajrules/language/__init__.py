@@ -1,1 +1,1 @@
-"""Rubric files to checks that the engine can compile, with every mistake located."""
+"""From rubric files to a checked rubric, with every mistake located."""

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 
 from trajrules import limits
 from trajrules.diagnostics import Finding, Location, RubricError
-from trajrules.language.document import DataPath, Document, Place
-from trajrules.language.yaml_events import read_yaml
+from trajrules.encoding import NotText, to_text
+from trajrules.language.yaml_events import EXPANDED_LIMIT, read_yaml
+from trajrules.places import DataPath, Document, Place
 from trajrules.values import SCALAR_TYPES, Json, exact
+
+# Gives a rubric file's content, or raises OSError with the reason that it will not.
+ReadFile = Callable[[Path], bytes]
+
+
+def read_rubric_file(path: str | PathLike[str]) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(limits.RUBRIC_BYTES + 1)
+
+
+def read_no_file(path: Path) -> bytes:
+    raise PermissionError("files are not opened here")
 
 
 def _refusal(
@@ -18,22 +34,16 @@ def _refusal(
     return RubricError([Finding(code, message, Location(file, line, column), hint)])
 
 
-def _decode(content: bytes, file: str) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        before = content[: error.start]
-        line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
-        message = f"the file is not valid {error.encoding.upper()}"
-        raise _refusal(file, line, column, "encoding", message, "save it as UTF-8") from None
-
-
 def read_text(content: str | bytes, file: str) -> Document:
     """Read YAML or JSON. A fault that leaves nothing to go on with raises RubricError."""
     if len(content) > limits.RUBRIC_BYTES:
         message = f"the rubric is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
         raise _refusal(file, 1, 1, "limit", message, "if this is a log: the rubric comes first")
-    text = content if isinstance(content, str) else _decode(content, file)
+    try:
+        text = content if isinstance(content, str) else to_text(content)
+    except NotText as error:
+        hint = "save it as UTF-8"
+        raise _refusal(file, error.line, error.column, "encoding", str(error), hint) from None
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     try:
         # JSON goes through the YAML reader too, which knows positions and duplicate keys.
@@ -55,13 +65,15 @@ def read_text(content: str | bytes, file: str) -> Document:
 def read_data(data: object, file: str) -> Document:
     """Copy Python data, so that a later change to it cannot reach the compiled rubric."""
     document = Document(file)
-    nodes = 0
+    nodes = characters = 0
 
     def copy(value: Json, path: DataPath) -> Json:
-        nonlocal nodes
+        nonlocal nodes, characters
         nodes += 1
-        if len(path) > limits.RUBRIC_DEPTH or nodes > limits.RUBRIC_NODES:
-            limit = f"{limits.RUBRIC_DEPTH} levels or {limits.RUBRIC_NODES:,} values"
+        characters += sum(len(it) for it in (value, *path[-1:]) if isinstance(it, str))
+        too_many = nodes > limits.RUBRIC_NODES or characters > limits.RUBRIC_CHARACTERS
+        if too_many or len(path) > limits.RUBRIC_DEPTH:
+            limit = f"{limits.RUBRIC_DEPTH} levels, {EXPANDED_LIMIT}"
             message = f"the rubric passes the limit of {limit}"
             raise RubricError([Place(document, path[:4]).finding("limit", message)])
         value = exact(value)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from trajrules.engine.rules import Wording
 from trajrules.jsontext import quote, shorten
 from trajrules.language.tool_names import is_wildcard, listed, tool_condition
 from trajrules.query.errors import QueryMistake
 from trajrules.query.patterns import compile_pattern
 from trajrules.query.syntax import field_text, literal_text
+from trajrules.rules.assertions import Wording
+from trajrules.rules.rubric import GENERAL
 from trajrules.score import ARGUMENTS, EFFICIENCY, END_STATE, OUTPUT, TOOL_SELECTION
 from trajrules.values import Json
 from trajrules.wording import counted
@@ -340,3 +341,13 @@ SHORTHANDS: dict[str, Shorthand] = {
     ),
     "result_contains": Shorthand(OUTPUT, lambda _: "", _result_contains),
 }
+
+
+def default_heading(check: dict[str, Json]) -> tuple[str, str]:
+    """The name, which may be empty, and the category of a check that gives neither."""
+    key = next((key for key in check if key in SHORTHANDS), None)
+    return (
+        (SHORTHANDS[key].default_name(check[key]), SHORTHANDS[key].category)
+        if key
+        else ("", GENERAL)
+    )

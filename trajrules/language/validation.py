@@ -12,7 +12,7 @@ import referencing
 
 from trajrules.diagnostics import Finding, did_you_mean, nearest
 from trajrules.jsontext import quote, shorten
-from trajrules.language.document import DataPath, Document, Place
+from trajrules.places import DataPath, Document, Place
 from trajrules.resources import data_path
 from trajrules.values import Json, type_name
 
@@ -58,7 +58,15 @@ def _validator() -> jsonschema.Draft7Validator:
     return jsonschema.Draft7Validator(rubric_schema(), registry=referencing.Registry())
 
 
-def violations(document: Document) -> Iterator[tuple[DataPath, Finding | None]]:
+def validate(document: Document, allowing: str = "") -> list[Finding]:
+    """The document's findings so far, but for those with that code. It notes what is faulty."""
+    faults = [(path, it) for path, it in _violations(document) if not it or it.code != allowing]
+    paths = [*document.unreadable, *(path for path, _ in faults)]
+    document.faulty = {path[:end] for path in paths for end in range(len(path) + 1)}
+    return [*document.findings, *(finding for _, finding in faults if finding)]
+
+
+def _violations(document: Document) -> Iterator[tuple[DataPath, Finding | None]]:
     """The path of each part that breaks the schema, with a finding unless another covers it."""
     errors: list[Any] = list(_validator().iter_errors(document.data))
     misspelt = {tuple(e.absolute_path) for e in errors if e.validator == "additionalProperties"}

@@ -12,7 +12,7 @@ import yaml
 from trajrules import limits
 from trajrules.diagnostics import Finding, Location, RubricError
 from trajrules.jsontext import shorten
-from trajrules.language.document import DataPath, Document, Mark
+from trajrules.places import DataPath, Document, Mark
 from trajrules.values import Json
 
 LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -31,6 +31,7 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+EXPANDED_LIMIT = f"{limits.RUBRIC_NODES:,} nodes or {limits.RUBRIC_CHARACTERS:,} characters"
 QUOTE_IT = "quote the whole value, or write >- and put it on the next line"
 
 # PyYAML follows YAML 1.1, which breaks lines at U+0085 and U+2028 and has no surrogate pairs.
@@ -68,6 +69,7 @@ class _Node(NamedTuple):
     mark: Mark
     size: int = 1
     height: int = 0
+    characters: int = 0
 
 
 def reads_as_text(plain: str) -> bool:
@@ -81,7 +83,7 @@ class _Composer:
         self.disguise = _Disguise(text)
         self.events: Iterator[Any] = yaml.parse(self.disguise.text, Loader=LOADER)
         self.anchors: dict[str, _Node | None] = {}
-        self.nodes = 0
+        self.nodes = self.characters = 0
 
     def note(self, mark: Any, code: str, message: str, hint: str = "") -> None:
         where = Location(self.document.file, mark.line + 1, mark.column + 1)
@@ -107,9 +109,10 @@ class _Composer:
         start = event.start_mark
         if isinstance(event, yaml.AliasEvent):
             node = self.aliased(event)
-            self.count(start, node.size, len(path) + node.height)
+            self.count(start, node.size, node.characters, len(path) + node.height)
             return node
-        self.count(start, 1, len(path))
+        before = self.characters
+        self.count(start, 1, len(getattr(event, "value", "")), len(path))
         if event.anchor:
             self.anchors[event.anchor] = None
         if event.tag is not None:
@@ -121,7 +124,7 @@ class _Composer:
         else:
             node = self.collection(event, path)
         if event.anchor:
-            self.anchors[event.anchor] = node
+            self.anchors[event.anchor] = node._replace(characters=self.characters - before)
         return node
 
     def aliased(self, event: Any) -> _Node:
@@ -134,16 +137,15 @@ class _Composer:
             raise self.refuse(event.start_mark, "yaml-alias", message)
         return node
 
-    def count(self, mark: Any, nodes: int, depth: int) -> None:
+    def count(self, mark: Any, nodes: int, characters: int, depth: int) -> None:
         self.nodes += nodes
+        self.characters += characters
         if depth > limits.RUBRIC_DEPTH:
             message = f"the rubric nests deeper than the limit of {limits.RUBRIC_DEPTH} levels"
             raise self.refuse(mark, "limit", message)
-        if self.nodes > limits.RUBRIC_NODES:
-            limit = f"{limits.RUBRIC_NODES:,} nodes"
-            raise self.refuse(
-                mark, "limit", f"with aliases expanded, it passes the limit of {limit}"
-            )
+        if self.nodes > limits.RUBRIC_NODES or self.characters > limits.RUBRIC_CHARACTERS:
+            message = f"with aliases expanded, it passes the limit of {EXPANDED_LIMIT}"
+            raise self.refuse(mark, "limit", message)
 
     def scalar(self, event: Any, path: DataPath, is_key: bool) -> _Node:
         start, end, style = event.start_mark, event.end_mark, event.style or ""
@@ -186,7 +188,7 @@ class _Composer:
 
     def key(self, event: Any, path: DataPath, mapping: Mark) -> str | None:
         """A key as text, or None if its entry is refused."""
-        key, mark, _, _ = self.node(event, (*path, ""), is_key=True)
+        key, mark, *_ = self.node(event, (*path, ""), is_key=True)
         if not isinstance(key, str):
             self.note(event.start_mark, "yaml-key", "a key must be text", QUOTE_IT)
         elif key == "<<" and not mark.style:

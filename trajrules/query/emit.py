@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
-from trajrules.query.bindings import Binding, Names
+from trajrules.query.bindings import Binding, Frame
 from trajrules.query.emit_calls import emit_call
 from trajrules.query.emit_lists import (
     SIDES,
@@ -14,51 +14,39 @@ from trajrules.query.emit_lists import (
     emit_projection,
     table_rows,
 )
+from trajrules.query.index import depends_on_item
 from trajrules.query.kinds import ROW_OF, Kind
-from trajrules.query.lookup import depends_on_item
 from trajrules.query.syntax import Node
 from trajrules.query.writer import NULL, Value, Writer
-from trajrules.trajectory import MESSAGE_FIELDS
+from trajrules.trajectory import MESSAGE_FIELDS, RUN_FIELDS
+from trajrules.trajectory.step import STEP_TYPES
 from trajrules.values import Json
 
 # Python allows 20 nested blocks and 200 nested parentheses. Deeper parts go into helpers.
 _MOST_INDENT = 12
 _MOST_NESTING = 24
 
-_STEP_FIELDS = {
-    "index": ("{0}", Kind.NUMBER),
-    "turn": ("{1}[{0}]", Kind.NUMBER),
-    "tool": ("{1}[{0}]", Kind.TEXT),
-    "ok": ("({1}[{0}].error is None)", Kind.BOOLEAN),
-    "answered": ("(not not {1}[{0}].answered)", Kind.BOOLEAN),
-    "text": ("{1}[{0}].text", Kind.TEXT),
-    "result": ("{1}[{0}].peek_result()", Kind.JSON),
-    "args": ("{1}[{0}].args", Kind.JSON),
-    "id": ("{1}[{0}].id", Kind.JSON),
-    "agent": ("{1}[{0}].agent", Kind.JSON),
-    "error": ("{1}[{0}].error", Kind.JSON),
-    "started_at": ("{1}[{0}].started_at", Kind.JSON),
-    "ended_at": ("{1}[{0}].ended_at", Kind.JSON),
+# The fields that are not read from the attribute of their name. {0} is the step's position.
+_STEP_CODE = {
+    "index": "{0}",
+    "turn": "{1}[{0}]",
+    "tool": "{1}[{0}]",
+    "ok": "({1}[{0}].error is None)",
+    "answered": "(not not {1}[{0}].answered)",
+    "result": "{1}[{0}].peek_result()",
 }
 _STEP_COLUMNS = {"turn": "turns", "tool": "tools"}
-_RUN_FIELDS = {
-    "scenario": "view.run.scenario",
-    "model": "view.run.model",
-    "trial": "view.run.trial",
-    "initial_state": "view.run.initial_state",
-    "final_state": "view.run.final_state",
-    "metadata": "view.run.metadata",
-    "tools": "view.run.tools",
-    "gaps": "view.run.gaps",
-    "final_answer": "view.run.answer()",
+_KINDS = {"number": Kind.NUMBER, "string": Kind.TEXT, "boolean": Kind.BOOLEAN}
+_RUN_FIELDS = {name: f"view.run.{name}" for name in RUN_FIELDS} | {
+    "final_answer": "view.run.answer()"
 }
 _LITERAL_KINDS = {str: Kind.TEXT, bool: Kind.BOOLEAN, int: Kind.NUMBER, list: Kind.LIST}
 _OPERATORS = {symbol: symbol for symbol in ("==", "!=", "<", "<=", ">", ">=")}
 
 
 class Emitter(Writer):
-    def __init__(self, names: Names) -> None:
-        super().__init__(names)
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
         self._nesting = 0
 
     def read(self, binding: Binding) -> Value:
@@ -86,7 +74,7 @@ class Emitter(Writer):
         self._nesting += 1
         emit = _EMITTERS[node.kind]
         if self._same_all_run(node, current):
-            slot = self.names.frame.shared_slot(self._meaning(node))
+            slot = self.frame.shared_slot(self._meaning(node))
             shared = self.assign(f"slots[{slot}]")
             with self.block(f"if {shared.code} is UNSET"):
                 result = emit(self, node, current)
@@ -158,13 +146,12 @@ class Emitter(Writer):
         if node.value not in ("before", "after"):
             return self.read(binding)
         # They lie around the innermost item that is a step or a message.
-        candidates, turn = [], "None"
-        loop_item: Binding | None = binding
-        while loop_item is not None and loop_item.kind is Kind.JSON:
-            candidates.append(self.read(loop_item).code)
-            loop_item = loop_item.outer
-        if loop_item is not None:
-            turn = self._row_field("turn", self.read(loop_item)).code
+        candidates, turn, loop = [], "None", binding.loop
+        while loop is not None and self.frame.bound[loop].kind is Kind.JSON:
+            candidates.append(self.read(self.frame.bound[loop]).code)
+            loop = loop.outer
+        if loop is not None:
+            turn = self._row_field("turn", self.read(self.frame.bound[loop])).code
         if candidates:
             turn = f"view.turn_of([{', '.join(candidates)}], {turn})"
         return self.assign(turn, Kind.BEFORE if node.value == "before" else Kind.AFTER)
@@ -197,8 +184,9 @@ class Emitter(Writer):
         return self.assign(_RUN_FIELDS.get(name, "None"))
 
     def _row_field(self, name: str, row: Value) -> Value:
-        if row.kind is Kind.STEP and name in _STEP_FIELDS:
-            template, kind = _STEP_FIELDS[name]
+        if row.kind is Kind.STEP and name in STEP_TYPES:
+            template = _STEP_CODE.get(name, "{1}[{0}]." + name)
+            kind = _KINDS.get(" or ".join(STEP_TYPES[name]), Kind.JSON)
             code = template.format(row.code, self.column(_STEP_COLUMNS.get(name, "steps")))
         elif row.kind is Kind.MESSAGE and name in MESSAGE_FIELDS:
             message, key = f"{self.column('messages')}[{row.code}]", self.constant(name)

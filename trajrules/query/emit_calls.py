@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from trajrules.query.emit_lists import for_each, only_tool
+from trajrules.query.emit_lists import for_each
 from trajrules.query.errors import QueryError
 from trajrules.query.functions import (
     EXPRESSION,
-    FUNCTIONS,
     LIST,
     STEPS,
     Function,
@@ -23,11 +22,10 @@ _TYPES = {Kind.BOOLEAN: bool, Kind.TEXT: str, Kind.NUMBER: int, Kind.LIST: list}
 
 
 def emit_call(out: Writer, node: Node, current: Value) -> Value:
-    name, function = node.value, FUNCTIONS[node.value]
+    name, function = node.value, out.names.query.function(node.value)
+    assert function is not None
     if EXPRESSION in function.parameters:
         return _call_with_expression(out, node, function, current)
-    if name == "length" and (tool := only_tool(node.children[0])):
-        return out.assign(f"{out.column('tools')}.count({out.constant(tool)})", Kind.NUMBER)
     arguments = [out.value(child, current) for child in node.children]
     first, last = arguments[0], arguments[-1]
     if first.kind in ROW_OF and name == "length":

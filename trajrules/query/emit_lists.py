@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from trajrules.query.kinds import ROW_OF, Kind
-from trajrules.query.lookup import (
+from trajrules.query.index import (
     INDEX_FROM,
-    Lookup,
-    Plan,
+    Index,
+    IndexPlan,
     merge_filters,
-    plan_lookup,
+    plan_index,
     split_off_fixed,
 )
+from trajrules.query.kinds import ROW_OF, Kind
 from trajrules.query.syntax import CURRENT, Node, chain, conjunction, conjuncts
 from trajrules.query.view import Table
 from trajrules.query.writer import Value, Writer
@@ -61,17 +61,6 @@ def _required_tool(condition: Node) -> str | None:
     return None
 
 
-def only_tool(node: Node) -> str | None:
-    """The name in a query that is exactly `$run.steps[?tool == 'name']`."""
-    if node.kind != "filter":
-        return None
-    source, take, condition = node.children
-    path = [(link.kind, link.value) for link in source.children]
-    of_the_run = source.kind == "chain" and path == [("variable", "run"), ("field", "steps")]
-    plain = take.kind == "current" and condition.kind == "compare"
-    return _required_tool(condition) if of_the_run and plain else None
-
-
 def _collect(out: Writer, source: Value, take: Node, condition: Node | None) -> Value:
     """`take` of each item that meets the condition, without the nulls."""
     out.look_into(source)
@@ -116,7 +105,7 @@ def emit_filter(out: Writer, node: Node, current: Value) -> Value:
     owner = out.value(chain(path), current) if path else current
     timed = owner.kind in SIDES
     if out.indexing and last.kind == "field" and last.value in TABLES:
-        plan = plan_lookup(condition, out.names)
+        plan = plan_index(condition, out.names)
         if (plan.probes and owner.kind is Kind.RUN) or (timed and plan.per_row):
             return _look_up(out, owner, last.value, plan, condition)
     return _collect(out, out.value(last, owner), CURRENT, condition)
@@ -127,11 +116,11 @@ def is_long(out: Writer, table: Table) -> str:
     return f"len({out.column(table)}) >= {INDEX_FROM}"
 
 
-def _look_up(out: Writer, owner: Value, table: Table, plan: Plan, condition: Node) -> Value:
+def _look_up(out: Writer, owner: Value, table: Table, plan: IndexPlan, condition: Node) -> Value:
     """Ask an index when the run is long. Scan when it is short, or when the index cannot tell."""
     found = out.assign("None", TABLES[table])
     out.indexing = False
-    lookup = Lookup(out.names.frame.new_slot(), table, _key_function(out, found.kind, plan))
+    lookup = Index(out.frame.new_slot(), table, _key_function(out, found.kind, plan))
     with out.block(f"if {is_long(out, table)}"):
         with out.block("try"):
             probe = ", ".join(out.json(probe, owner).code for probe in plan.probes)
@@ -168,7 +157,7 @@ def _scan(out: Writer, owner: Value, table: Table, condition: Node) -> Value:
     return kept
 
 
-def _key_function(out: Writer, rows: Kind, plan: Plan) -> Callable[..., Any]:
+def _key_function(out: Writer, rows: Kind, plan: IndexPlan) -> Callable[..., Any]:
     helper, row = out.helper(), Value("current", ROW_OF[rows])
     keys = []
     for role, node in plan.per_row:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajrules.diagnostics import TrajrulesError
+from trajrules.diagnostics import Finding, Location, TrajrulesError, finding
 
 
 class QueryMistake(TrajrulesError):
@@ -15,14 +15,21 @@ class QueryMistake(TrajrulesError):
         self.offset = offset
         self.hint = hint
 
+    def at(self, location: Location) -> Finding:
+        return finding(self.code, self.message, location, self.hint)
+
     def __str__(self) -> str:
         return f"{self.message} ({self.hint})" if self.hint else self.message
 
 
 class QueryError(TrajrulesError):
-    """A value that a query or a comparator cannot judge. `step` is the call that held it."""
+    """A value that a query or a comparator cannot judge. `step` is the call that held it.
+
+    `label` names the query, where that is not the assertion's main one.
+    """
 
     step: int | None = None
+    label = ""
 
     def blame(self, step: int) -> None:
         if self.step is None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from trajrules import jsontext
-from trajrules.diagnostics import Location, TrajrulesError
-from trajrules.query.bindings import RUN, Binding, Frame, QueryText
+from trajrules.diagnostics import Finding, TrajrulesError
+from trajrules.places import Document
+from trajrules.query.bindings import Frame
+from trajrules.query.checked import Loop, QueryText
+from trajrules.query.compiled import compile_checked
 from trajrules.query.errors import PatternTimeout, QueryError
-from trajrules.query.kinds import Kind
 from trajrules.query.scope import Scope
 from trajrules.query.view import RunView
 from trajrules.trajectory import Trajectory
@@ -17,25 +19,28 @@ from trajrules.values import Json
 _NO_RUN = Trajectory()
 
 
-def _compile(text: str, frame: Frame, current: Binding) -> Callable[[Trajectory, Json], Json]:
-    source = QueryText(text, lambda offset: Location("", 1, offset + 1))
-    evaluate = Scope(frame, {}, current=current).compile(source).evaluate
-    if frame.findings:
+def _compile(text: str, current: Loop | None) -> Callable[[Trajectory, Json], Json]:
+    findings: list[Finding] = []
+    source = QueryText(text, Document.of_typed(text, "").root)
+    query = Scope({}, current=current).check(source, findings)
+    if findings:
         raise TrajrulesError(
             "\n".join(
                 f"in the query {jsontext.quote(text)}, at column {found.location.column}: "
                 + found.message
                 + (f" ({found.hint})" if found.hint else "")
-                for found in frame.findings
+                for found in findings
             )
         )
+    frame = Frame()
+    slot, evaluate = frame.enter(current).slot if current else None, compile_checked(query, frame)
 
     def search(run: Trajectory, value: Json) -> Json:
         slots = frame.blank_slots()
-        if current.slot is not None:
-            slots[current.slot] = value
+        if slot is not None:
+            slots[slot] = value
         try:
-            return evaluate(RunView(run, run.steps), slots)
+            return evaluate(RunView(run), slots)
         except PatternTimeout as timeout:
             raise QueryError(str(timeout)) from None
         except RecursionError:
@@ -46,12 +51,11 @@ def _compile(text: str, frame: Frame, current: Binding) -> Callable[[Trajectory,
 
 def compile_query(text: str) -> Callable[[Json], Json]:
     """A function of any JSON value. It raises QueryError, and its result must not be changed."""
-    frame = Frame()
-    search = _compile(text, frame, Binding(Kind.JSON, slot=frame.new_slot()))
+    search = _compile(text, Loop())
     return lambda value: search(_NO_RUN, value)
 
 
 def compile_run_query(text: str) -> Callable[[Trajectory], Json]:
     """The same for a run, with a rubric's rules: a state that was not recorded is an error."""
-    search = _compile(text, Frame(), RUN)
+    search = _compile(text, None)
     return lambda run: search(run, None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trajrules.diagnostics import nearest
+from trajrules.query.checked import Query
 from trajrules.query.errors import QueryMistake
 from trajrules.query.functions import EXPRESSION, FUNCTIONS, PATTERN
 from trajrules.query.patterns import check_written_pattern
@@ -13,12 +14,12 @@ from trajrules.query.syntax import Node
 _OTHER_NAMES = {"len": "length", "count": "length", "size": "length", "unique": "distinct"}
 
 
-def mistakes_in(query: Node, *, generated: bool = False) -> Iterator[QueryMistake]:
+def mistakes_in(query: Query) -> Iterator[QueryMistake]:
     arguments: set[int] = set()
-    for node in query.walk():
+    for node in query.node.walk() if query.node else ():
         if node.kind == "call":
             arguments.update(map(id, node.children))
-            yield from _call_mistakes(node, generated)
+            yield from _call_mistakes(node, query)
         elif node.kind == "expref" and id(node) not in arguments:
             message = "'&' belongs only before an argument of map, sort_by, min_by or max_by"
             yield QueryMistake("query-syntax", message, node.start, "write && for 'and'")
@@ -26,9 +27,9 @@ def mistakes_in(query: Node, *, generated: bool = False) -> Iterator[QueryMistak
             yield QueryMistake("query-syntax", "a slice's step cannot be 0", node.start)
 
 
-def _call_mistakes(call: Node, generated: bool) -> Iterator[QueryMistake]:
+def _call_mistakes(call: Node, query: Query) -> Iterator[QueryMistake]:
     name, given = call.value, len(call.children)
-    function = FUNCTIONS.get(name)
+    function = query.function(name)
     if function is None:
         close = _OTHER_NAMES.get(name) or nearest(name, FUNCTIONS)
         hint = f"did you mean {close}()?" if close else ""
@@ -45,7 +46,7 @@ def _call_mistakes(call: Node, generated: bool) -> Iterator[QueryMistake]:
         if (parameter is EXPRESSION) != (argument.kind == "expref"):
             message = f"argument {position + 1} of {name}() must be {parameter.wanted}"
             yield QueryMistake("argument-type", message, argument.start)
-        elif parameter is PATTERN and argument.kind == "literal" and not generated:
+        elif parameter is PATTERN and argument.kind == "literal" and not query.generated:
             try:
                 if type(argument.value) is str:
                     check_written_pattern(argument.value)

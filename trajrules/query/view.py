@@ -54,17 +54,20 @@ class RunView:
     _timelines: dict[Table, Timeline] | None = None
     _records: dict[int, dict[str, Any]] | None = None
     _message_ids: set[int] | None = None
+    counted_as_failed: Sequence[int] = ()
 
-    def __init__(self, run: Trajectory, steps: Sequence[Step]) -> None:
+    def __init__(self, run: Trajectory) -> None:
         self.run = run
-        self.steps = steps
-        self.tools = [step.tool for step in steps]
-        self.positions = range(len(steps))
+        self.steps: Sequence[Step] = run.steps
+        self.tools = [step.tool for step in run.steps]
+        self.positions = range(len(self.tools))
 
-    def replace_steps(self, steps: Sequence[Step]) -> None:
-        """Take copies of the same calls that differ in their errors."""
-        self.steps = steps
-        self._records = None
+    def count_as_failed(self, positions: Sequence[int]) -> None:
+        """Take copies of those steps, with their text as the error."""
+        steps = list(self.steps)
+        for at in positions:
+            steps[at] = steps[at].with_error(steps[at].text or "error_when holds for this step")
+        self.steps, self.counted_as_failed, self._records = steps, positions, None
 
     def _settle(self) -> tuple[Sequence[int], Sequence[Message]]:
         settled = settle_turns([step.turn for step in self.steps], self.run.messages)

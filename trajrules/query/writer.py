@@ -7,14 +7,14 @@ a rubric reaches the function as a constant in its namespace, never as source.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
 
 from trajrules import values
 from trajrules.query import operators
-from trajrules.query.bindings import Loop, Names
+from trajrules.query.bindings import Binding, Frame, Names
 from trajrules.query.errors import QueryError
 from trajrules.query.functions import accept
 from trajrules.query.kinds import PLAIN_KINDS, UNSET, Kind
@@ -51,6 +51,15 @@ _AS_JSON = {
 }
 
 
+SOURCE = "__source__"  # in a generated function's globals
+
+
+def our_fault(error: Exception, source: Sequence[str], line: int) -> str:
+    shown = "".join(f"\n  {text.strip()}" for text in source[max(line - 3, 0) : line])
+    cause = f"{type(error).__name__}: {error}"
+    return f"a fault in trajrules, not in the rubric or the run: {cause}, in its code{shown}"
+
+
 class Value(NamedTuple):
     """An expression that is cheap and safe to repeat. Only a step or message can be `nullable`."""
 
@@ -65,8 +74,10 @@ NULL = Value("None")
 class Writer(ABC):
     """One function of `view`, `slots` and, if it is a helper, `current`."""
 
-    def __init__(self, names: Names) -> None:
-        self.names = names
+    names: Names  # of the query that is being written
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
         self.lines: list[str] = []
         self.indent = 1
         # Whether a state or usage figure that was not recorded reads as null.
@@ -74,7 +85,7 @@ class Writer(ABC):
         # Off inside an index's own code, which would otherwise double at each nested filter.
         self.indexing = True
         # The local variable that mirrors a loop's slot, inside that loop.
-        self.items: dict[int, str] = {}
+        self.items: dict[int | None, str] = {}
         # The variables that hold a whole state, with its name.
         self.states: dict[str, str] = {}
         self._namespace = dict(_RUNTIME)
@@ -91,8 +102,8 @@ class Writer(ABC):
 
     def helper(self) -> Writer:
         """A writer for another function in the same scope."""
-        helper = type(self)(self.names)
-        helper.indexing = self.indexing
+        helper = type(self)(self.frame)
+        helper.names, helper.indexing = self.names, self.indexing
         return helper
 
     def line(self, statement: str) -> None:
@@ -126,7 +137,7 @@ class Writer(ABC):
         return f"{self.constant(function)}({', '.join(arguments)})"
 
     @contextmanager
-    def looping(self, items: str, loop: Loop) -> Iterator[str]:
+    def looping(self, items: str, loop: Binding) -> Iterator[str]:
         """A block for each item, with the loop's slots set. It gives the item's number."""
         number, item = self.variable(), self.variable()
         with self.block(f"for {number}, {item} in enumerate({items})"):
@@ -171,6 +182,10 @@ class Writer(ABC):
             *self.lines,
             f"    return {result}",
         ]
-        exec(compile("\n".join(source), "<query>", "exec"), self._namespace)
+        self._namespace[SOURCE] = source
+        try:
+            exec(compile("\n".join(source), "<query>", "exec"), self._namespace)
+        except SyntaxError as error:
+            raise RuntimeError(our_fault(error, source, error.lineno or 1)) from error
         function: Callable[..., Any] = self._namespace["query"]  # type: ignore[assignment]
         return function

@@ -48,7 +48,7 @@ def load_folder(files: Sequence[Path]) -> tuple[dict[Path, Rubric], list[Finding
     bases = {
         Path(document.file).resolve()
         for rubric in rubrics.values()
-        for document in (rubric.spec.documents[:-1] if rubric.spec else ())
+        for document in rubric.checked.documents[:-1]
     }
     own = {file for file in files if file.resolve() not in bases}
     return (

@@ -1,4 +1,4 @@
-"""From a file, text or data to a compiled `Rubric`, with every mistake reported at once."""
+"""From a file, text or data to a `Rubric`, with every mistake reported at once."""
 
 from __future__ import annotations
 
@@ -8,21 +8,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from trajrules.checks.base import WrittenCheck
-from trajrules.diagnostics import RubricError, in_reading_order
-from trajrules.engine.program import Program
-from trajrules.language.document import Document
-from trajrules.language.lint import lint
-from trajrules.language.loader import ReadFile, load_spec, open_document, read_rubric_file
-from trajrules.language.reading import read_data, read_text
-from trajrules.language.spec import RubricSpec, Rule
+from trajrules.diagnostics import Finding, Location, RubricError
+from trajrules.jsontext import shorten
+from trajrules.language.checking import check_rubric, too_deep
+from trajrules.language.merging import merge
+from trajrules.language.reading import ReadFile, read_data, read_rubric_file, read_text
 from trajrules.readers import read_run
+from trajrules.rubric.cache import cached, content_key
+from trajrules.rubric.compiled import CompiledRubric
 from trajrules.rubric.rubric import Rubric
 from trajrules.score import Score
 from trajrules.values import Json
 
 RubricSource = str | PathLike[str] | Mapping[str, Any] | Rubric
-_UNNAMED = "<rubric>"
 
 
 def load_rubric(source: RubricSource) -> Rubric:
@@ -30,12 +28,7 @@ def load_rubric(source: RubricSource) -> Rubric:
 
     RubricError lists every mistake. What is only suspicious is in the rubric's `warnings`.
     """
-    if isinstance(source, Rubric):
-        return source
-    if isinstance(source, (str, PathLike)):
-        path = Path(source)
-        return _build(open_document(path), path, read_rubric_file)
-    return _build(read_data(source, _UNNAMED), None, read_rubric_file)
+    return source if isinstance(source, Rubric) else Rubric.of_compiled(_loaded(source))
 
 
 def parse_rubric(
@@ -48,47 +41,42 @@ def parse_rubric(
 
     Every file that it extends is opened by `read_file`, which may refuse with OSError.
     """
-    file = str(path) if path else _UNNAMED
-    if isinstance(content, (str, bytes)):
-        return _build(read_text(content, file), path, read_file)
-    return _build(read_data(content, file), path, read_file)
+    return Rubric.of_compiled(_compiled(content, path, read_file))
 
 
-def _build(document: Document, path: Path | None, read_file: ReadFile) -> Rubric:
+def _loaded(source: str | PathLike[str] | Mapping[str, Any]) -> CompiledRubric:
+    if not isinstance(source, (str, PathLike)):
+        return _compiled(source, None, read_rubric_file, as_data=True)
     try:
-        return _compiled(load_spec(document, path, read_file))
-    except RecursionError:
-        message = "the rubric's assertions, names and queries nest past the limit together"
-        raise RubricError([document.root.finding("limit", message)]) from None
+        content = read_rubric_file(source)
+    except (OSError, ValueError) as error:
+        message = f"cannot read the rubric: {getattr(error, 'strerror', None) or error}"
+        is_text = "\n" in str(source) or str(source).startswith(("{", "checks:"))
+        hint = "give a path or a mapping; for a rubric's text, call trajrules.parse_rubric"
+        where = Location(shorten(str(Path(source))))
+        raise RubricError([Finding("unreadable", message, where, hint * is_text)]) from None
+    return _compiled(content, source, read_rubric_file)
 
 
-def _compiled(spec: RubricSpec) -> Rubric:
-    checks = [
-        WrittenCheck(
-            check.name,
-            check.category,
-            check.weight,
-            check.gating,
-            written=Rule(check.assertion, spec.context),
-            description=check.description,
-        )
-        for check in spec.checks
-    ]
-    rubric = Rubric(
-        checks, spec.name, pass_threshold=spec.pass_threshold, allow_gaps=spec.allow_gaps
-    )
-    findings = [*spec.findings, *lint(spec)]
-    if checks:
+def _compiled(
+    content: Any, file: str | PathLike[str] | None, read_file: ReadFile, as_data: bool = False
+) -> CompiledRubric:
+    as_data = as_data or not isinstance(content, (str, bytes))
+
+    def build(read: ReadFile) -> CompiledRubric:
+        path = None if file is None else Path(file)
+        document = (read_data if as_data else read_text)(content, str(path or "<rubric>"))
+        checked = check_rubric(merge(document, path, read))
+        if any(finding.severity == "error" for finding in checked.findings):
+            raise RubricError(checked.findings)
         try:
-            rubric.compile()
-        except RubricError as error:
-            findings += error.findings
-    else:
-        findings += Program([], spec.context).findings
-    if any(finding.severity == "error" for finding in findings):
-        raise RubricError(findings)
-    rubric.spec, rubric.warnings = spec, in_reading_order(findings)
-    return rubric
+            return CompiledRubric(checked)
+        except RecursionError:
+            raise RubricError([too_deep(document.root)]) from None
+
+    if (key := content_key(content) if as_data else content) is None:
+        return build(read_file)
+    return cached((key, as_data, str(file)), read_file, build)
 
 
 def grade(
@@ -104,11 +92,11 @@ def grade(
 ) -> Score:
     """Grade one run: a `Trajectory`, or decoded data in any supported format.
 
-    The keywords add what a transcript lacks. To grade many runs, call `load_rubric` once.
+    The keywords add what a transcript lacks. A rubric is compiled again only when it changes.
     """
-    loaded = load_rubric(rubric)
-    if loaded is not rubric:  # the caller has no other way to see them
-        for finding in loaded.warnings:
+    loaded = rubric if isinstance(rubric, Rubric) else _loaded(rubric)
+    if isinstance(loaded, CompiledRubric):  # the caller has no other way to see them
+        for finding in loaded.checked.findings:
             warnings.warn(str(finding), stacklevel=2)
     return loaded.grade(
         read_run(

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
-from trajrules.checks.base import Check
-from trajrules.checks.changes import LAST_EDIT
+from trajrules.checks.base import Check, WrittenCheck, as_checked, deciding_values, is_rule
+from trajrules.checks.changes import Watch
 from trajrules.diagnostics import Finding, Location, RubricError
-from trajrules.language.spec import Example, RubricSpec
 from trajrules.readers import read_run
-from trajrules.rubric.plan import Plan
+from trajrules.rubric.compiled import CompiledRubric
+from trajrules.rubric.export import rubric_text
+from trajrules.rules.rubric import CheckedRubric, Example
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
+from trajrules.values import copied
+
+_NO_FILE = CheckedRubric()
 
 
 @dataclass(init=False, repr=False)
 class Rubric:
     """Checks, compiled once and again after any change. It pickles, and threads may share one.
 
-    `load_rubric` makes one from a file. Its `spec` is then the file as it was read.
+    `load_rubric` makes one from a file. `checked` is the rubric as it is now.
     """
 
     checks: list[Check] = field(default_factory=list)
@@ -32,7 +36,7 @@ class Rubric:
     def __new__(cls, *_: Any, **__: Any) -> Self:
         # Not in __init__, which a dataclass that extends this one replaces.
         self = super().__new__(cls)
-        self.spec, self.warnings, self._plan = None, [], None
+        self.warnings, self._file, self._ready = [], _NO_FILE, None
         return self
 
     def __init__(
@@ -47,19 +51,29 @@ class Rubric:
         self.name = name
         self.pass_threshold = pass_threshold
         self.allow_gaps = allow_gaps
-        self.spec: RubricSpec | None
         self.warnings: list[Finding]
-        self._plan: Plan | None
+        self._file: CheckedRubric  # what a file gives beside its checks
+        self._ready: tuple[Watch, CompiledRubric] | None
+
+    @classmethod
+    def of_compiled(cls, compiled: CompiledRubric) -> Self:
+        """A rubric of its own, which shares the compiled one until it is changed."""
+        file = compiled.checked
+        checks, threshold = map(WrittenCheck.of, file.checks), file.pass_threshold
+        self = cls(checks, file.name, pass_threshold=threshold, allow_gaps=file.allow_gaps)
+        self.warnings, self._file = list(file.findings), file
+        self._ready = Watch(self.checks, deciding_values), compiled
+        return self
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "checks" and not isinstance(value, list):
             value = list(value)  # a list stays the caller's own, so that what is added to it counts
         super().__setattr__(name, value)
         if name in ("name", "pass_threshold", "allow_gaps"):
-            self._plan = None
+            self._ready = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_plan": None}  # generated code does not pickle
+        return {**vars(self), "_ready": None}  # generated code does not pickle
 
     def __hash__(self) -> int:
         return id(self)
@@ -67,22 +81,32 @@ class Rubric:
     def __repr__(self) -> str:
         return f"Rubric(name={self.name!r}, checks={[check.name for check in self.checks]})"
 
-    def compile(self) -> Plan:
+    def compile(self) -> CompiledRubric:
         """Compile now, rather than at the first run. A mistake raises RubricError."""
-        plan = self._plan
-        if plan is not None and (
-            (plan.watch.last_edit is LAST_EDIT[0] and plan.written_checks == self.checks)
-            or plan.watch.is_current(self.checks)
-        ):
-            return plan
+        ready = self._ready
+        if ready is not None and ready[0].is_current(self.checks):
+            return ready[1]
         if mistake := self._mistake():
             raise RubricError([Finding(*mistake, Location(self.name or "<rubric>"))])
-        context = self.spec.context if self.spec else None
-        plan = Plan(self.checks, self.name, self.pass_threshold, self.allow_gaps, context)
-        if plan.findings:
-            raise RubricError(plan.findings)
-        self._plan = plan
-        return plan
+        watch = Watch(self.checks, deciding_values)
+        checked = replace(
+            self._file,
+            name=self.name,
+            checks=tuple(as_checked(check, is_rule(check)) for check in self.checks),
+            pass_threshold=self.pass_threshold,
+            allow_gaps=self.allow_gaps,
+        )
+        self._ready = ready = watch, CompiledRubric(checked)
+        return ready[1]
+
+    @property
+    def checked(self) -> CheckedRubric:
+        return self.compile().checked
+
+    @property
+    def spec(self) -> CheckedRubric | None:
+        """`checked`, if it was loaded from a file."""
+        return self.checked if self._file.documents else None
 
     def _mistake(self) -> tuple[str, str] | None:
         if not self.checks:
@@ -96,21 +120,22 @@ class Rubric:
 
     @property
     def hash(self) -> str:
-        """The `rubric_hash` of its results. File names, comments and layout do not affect it."""
-        return self.compile().terms.rubric_hash
+        """The `rubric_hash` of its results. File names, comments and key order do not affect it."""
+        return self.checked.hash
 
     @property
     def locations(self) -> dict[str, str]:
         """The ``file:line`` of each check that has one, by name."""
-        return {it.name: it.location for it in self.compile().terms.headings if it.location}
+        headings = (check.heading for check in self.checked.checks)
+        return {it.name: it.location for it in headings if it.location}
 
     @property
     def scenarios(self) -> tuple[str, ...]:
-        return self.spec.scenarios if self.spec else ()
+        return self._file.scenarios
 
     @property
     def examples(self) -> tuple[Example, ...]:
-        return self.spec.examples if self.spec else ()
+        return tuple(replace(it, run=copied(it.run)) for it in self._file.examples)
 
     def covers(self, scenario: str) -> bool:
         """Whether its `scenarios` match. A rubric without any covers every scenario."""
@@ -119,19 +144,7 @@ class Rubric:
     def grade(self, trajectory: Trajectory | Any) -> Score:
         """Grade one run: a `Trajectory`, or decoded data in any supported format."""
         run = trajectory if isinstance(trajectory, Trajectory) else read_run(trajectory)
-        plan = self.compile()
-        gaps = tuple(run.gaps) if run.gaps and not self.allow_gaps else ()
-        marked: list[int] = []
-        outcomes = plan.outcomes(run, marked)
-        score = Score.from_outcomes(
-            plan.terms, outcomes, run.scenario, run.model, run.trial, run.source, gaps
-        )
-        score.run_hash = run.hash
-        if marked:
-            score.error_when_steps = tuple(sorted(set(marked)))
-        if plan.python_checks:
-            plan.add_python_results(score.results, run)
-        return score
+        return self.compile().grade(run, self.checks)
 
     def grade_all(self, trajectories: Iterable[Trajectory | Any]) -> list[Score]:
         return [self.grade(run) for run in trajectories]
@@ -141,7 +154,4 @@ class Rubric:
 
         RubricError names each check that a file cannot hold, such as a predicate.
         """
-        from trajrules.rubric.export import rubric_text
-
-        self.compile()
-        return rubric_text(self.checks, self.name, self.pass_threshold, self.allow_gaps, self.spec)
+        return rubric_text(self.checked)

@@ -12,7 +12,7 @@ from trajrules.score.categories import (
 from trajrules.score.check_result import CheckResult
 from trajrules.score.outcome import Cause, CauseKind, Heading, Outcome, Reason, RunStatus, Status
 from trajrules.score.score import THRESHOLD_SLACK, Score, format_score
-from trajrules.score.terms import Terms
+from trajrules.score.template import ScoreTemplate
 
 __all__ = [
     "ARGUMENTS",
@@ -30,8 +30,8 @@ __all__ = [
     "Reason",
     "RunStatus",
     "Score",
+    "ScoreTemplate",
     "Status",
-    "Terms",
     "format_score",
     "in_category_order",
 ]

@@ -13,11 +13,11 @@ from trajrules.jsontext import encode
 from trajrules.score.arithmetic import Figures, verdict_of
 from trajrules.score.check_result import CheckResult, check_record
 from trajrules.score.outcome import Outcome, Reason, RunStatus
-from trajrules.score.terms import Terms
+from trajrules.score.template import ScoreTemplate
 
 THRESHOLD_SLACK = 1e-9
 _NO_REASON = Reason("")
-_NO_TERMS = Terms((), "", "", None)
+_NO_TEMPLATE = ScoreTemplate((), "", "", None)
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️", "skip": "⏭️"}
 
 
@@ -35,7 +35,7 @@ class Score:
     def _get_results(self) -> list[CheckResult]:
         if self._results is None:
             results = []
-            for heading, outcome in zip(self._terms.headings, self._outcomes, strict=True):
+            for heading, outcome in zip(self._template.headings, self._outcomes, strict=True):
                 reason = outcome.why() if outcome.why else _NO_REASON
                 results.append(
                     CheckResult(
@@ -90,7 +90,7 @@ class Score:
     ) -> None:
         self.scenario = scenario
         self.model = model
-        self._terms = _NO_TERMS
+        self._template = _NO_TEMPLATE
         self._outcomes: Sequence[Outcome] = ()
         self._set_results([] if results is None else results)
         self.trial = trial
@@ -106,7 +106,7 @@ class Score:
     @classmethod
     def from_outcomes(
         cls,
-        terms: Terms,
+        template: ScoreTemplate,
         outcomes: Sequence[Outcome],
         scenario: str,
         model: str,
@@ -119,21 +119,21 @@ class Score:
         self.scenario = scenario
         self.model = model
         self._results = None
-        self._terms = terms
+        self._template = template
         self._outcomes = outcomes
-        self._figures = terms.figures(outcomes)
+        self._figures = template.figures(outcomes)
         self.trial = trial
         self.source = source
-        self.rubric = terms.rubric
-        self.rubric_hash = terms.rubric_hash
+        self.rubric = template.rubric
+        self.rubric_hash = template.rubric_hash
         self.metadata = {}
-        self.pass_threshold = terms.pass_threshold
+        self.pass_threshold = template.pass_threshold
         self.gaps = gaps
         return self
 
     def __getstate__(self) -> dict[str, Any]:
         self._get_results()  # outcomes refer to compiled code, which does not pickle
-        return {**vars(self), "_terms": _NO_TERMS, "_outcomes": ()}
+        return {**vars(self), "_template": _NO_TEMPLATE, "_outcomes": ()}
 
     def _work_out(self) -> Figures:
         return Figures(self.results, list(map(verdict_of, self.results)))
@@ -190,26 +190,10 @@ class Score:
         if self._results is None:
             checks = [
                 check_record(heading, outcome, outcome.why() if outcome.why else _NO_REASON)
-                for heading, outcome in zip(self._terms.headings, self._outcomes)  # noqa: B905 (costly)
+                for heading, outcome in zip(self._template.headings, self._outcomes)  # noqa: B905 (costly)
             ]
         else:
             checks = [result.to_dict() for result in self._results]
-        return self._record(checks)
-
-    def to_json(self) -> bytes:
-        """`to_dict` as one line of JSON, and faster: a check's pass is encoded only once."""
-        if self._results is not None:
-            return encode(self.to_dict())
-        terms = self._terms
-        checks = [
-            passed
-            if outcome.score == 1.0 and not outcome.why
-            else check_record(heading, outcome, outcome.why() if outcome.why else _NO_REASON)
-            for heading, outcome, passed in zip(terms.headings, self._outcomes, terms.passes)  # noqa: B905
-        ]
-        return encode(self._record(checks))
-
-    def _record(self, checks: list[Any]) -> dict[str, Any]:
         status = self.status
         record: dict[str, Any] = {
             "scenario": self.scenario,
@@ -235,6 +219,10 @@ class Score:
         if self.error_when_steps:
             record["error_when_steps"] = list(self.error_when_steps)
         return record
+
+    def to_json(self) -> bytes:
+        """`to_dict` as one line of JSON."""
+        return encode(self.to_dict())
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:

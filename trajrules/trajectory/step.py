@@ -13,21 +13,23 @@ from trajrules.diagnostics import InputError
 from trajrules.trajectory import parsing
 from trajrules.values import Json, equal, type_name
 
-STEP_FIELDS = (
-    "index",
-    "turn",
-    "tool",
-    "id",
-    "agent",
-    "args",
-    "result",
-    "text",
-    "error",
-    "ok",
-    "answered",
-    "started_at",
-    "ended_at",
-)
+# What a query sees of a step, with each field's JSON types. No type stands for any.
+STEP_TYPES: dict[str, tuple[str, ...]] = {
+    "index": ("number",),
+    "turn": ("number",),
+    "tool": ("string",),
+    "id": ("string", "null"),
+    "agent": ("string", "null"),
+    "args": ("object",),
+    "result": (),
+    "text": ("string",),
+    "error": ("string", "null"),
+    "ok": ("boolean",),
+    "answered": ("boolean",),
+    "started_at": ("number", "null"),
+    "ended_at": ("number", "null"),
+}
+STEP_FIELDS = tuple(STEP_TYPES)
 _FIELD_SET = frozenset(STEP_FIELDS)
 _SHORT_FIELDS = frozenset({"tool", "args", "result", "error", "started_at", "ended_at"})
 

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tests.support import ROOT, run_cli
-from trajrules.language.lint import ERRORS, WARNINGS
+from trajrules.codes import ERRORS, WARNINGS
 from trajrules.rubric import parse_rubric
 
 MANUAL = (ROOT / "docs" / "lint.md").read_text(encoding="utf-8")
@@ -27,7 +27,7 @@ def written_codes():
 
 
 def test_the_table_has_every_code_and_no_other():
-    assert set(LEVELS) == {*written_codes(), *ERRORS, *WARNINGS}
+    assert set(LEVELS) == ERRORS | WARNINGS >= set(written_codes())
 
 
 def test_the_table_gives_lint_s_levels():

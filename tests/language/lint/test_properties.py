@@ -9,14 +9,15 @@ import yaml
 from tests.support import ROOT, SHARED, needs_shared
 from trajrules import RubricError, Trajectory, load_rubric
 from trajrules.analysis.against import findings_against
-from trajrules.diagnostics import Location, TrajrulesError
-from trajrules.engine.comparators import COMPARATORS
-from trajrules.language.lint.names import Scope
+from trajrules.comparators.table import COMPARATORS
+from trajrules.diagnostics import TrajrulesError
 from trajrules.language.lint.notes import Notes
-from trajrules.language.lint.queries import infer
+from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import MESSAGE, RUN, STEP
-from trajrules.query.bindings import QueryText
+from trajrules.places import Document
+from trajrules.query.checked import QueryText
 from trajrules.query.functions import EXPRESSION, FUNCTIONS
+from trajrules.query.scope import Scope
 from trajrules.query.standalone import compile_run_query
 from trajrules.rubric import parse_rubric
 from trajrules.values import type_name
@@ -99,7 +100,7 @@ def check_shapes(seed, queries):
     chance, compared = random.Random(seed), 0
     for _ in range(queries):
         text = any_query(chance, chance.randint(1, 4))
-        shape = infer(QueryText(text, lambda _: Location("")), Scope.of_rubric({}), Notes())
+        shape = Inferrer().infer(Scope({}).check(QueryText(text, Document("").root), []), Notes())
         for run in RUNS:
             try:
                 value = compile_run_query(text)(run)

@@ -2,11 +2,10 @@
 
 import pytest
 
+from tests.support import ROOT
 from trajrules import RubricError
-from trajrules.diagnostics import Location
-from trajrules.engine.rules import Context
-from trajrules.language.lint import ERRORS, WARNINGS, lint_query
-from trajrules.query.bindings import QueryText
+from trajrules.analysis.explain.probing import Probe
+from trajrules.codes import ERRORS, WARNINGS
 from trajrules.rubric import parse_rubric
 
 
@@ -309,7 +308,9 @@ def test_only_a_warning_can_be_ignored(code, marked, hint):
 
 
 def test_every_code_that_needs_no_run_has_a_trap():
-    assert set(TRAPS) == {code for code in (*ERRORS, *WARNINGS) if not code.startswith("unseen")}
+    source = "".join(it.read_text() for it in (ROOT / "trajrules/language/lint").glob("*.py"))
+    of_lint = {code for code in ERRORS | WARNINGS if f'"{code}"' in source}
+    assert set(TRAPS) == {code for code in of_lint if not code.startswith("unseen")}
 
 
 SOUND = [
@@ -412,10 +413,13 @@ def test_a_rubric_given_as_data_is_linted():
 
 
 def test_a_query_can_be_linted_on_its_own():
-    def typed(text):
-        return QueryText(text, lambda offset: Location("query", 1, offset + 1))
-
-    context = Context({"calls": typed("steps")})
-    assert lint_query(typed("tool"), context, each=typed("$calls")) == []
-    (error,) = lint_query(typed("$calls[?tol]"), context)
-    assert (error.code, error.location.column) == ("unknown-field", 9)
+    rubric = parse_rubric("let: {calls: steps}\nchecks: [{no_errors: true}]")
+    assert Probe("tool", each="$calls", rubric=rubric).warnings == []
+    with pytest.raises(RubricError) as refusal:
+        Probe("$calls[?tol]", rubric=rubric)
+    (error,) = refusal.value.findings
+    assert (error.code, error.location.column, error.location.end_column) == (
+        "unknown-field",
+        9,
+        12,
+    )

@@ -18,8 +18,8 @@ class RunSurvey:
     """Takes runs one at a time, and keeps only the names that one rubric needs from them."""
 
     def __init__(self, rubric: Rubric) -> None:
-        self._spec = rubric.spec
-        named = mentions(rubric.spec) if rubric.spec else []
+        self._rubric = rubric.checked
+        named = mentions(self._rubric)
         self._tools = ToolSurvey([it for it in named if isinstance(it, ToolMention)])
         self._paths = PathSurvey([it for it in named if isinstance(it, PathMention)])
         self.runs = 0
@@ -32,13 +32,13 @@ class RunSurvey:
     def findings(self) -> list[Finding]:
         if self.runs:
             return in_reading_order([*self._tools.findings(), *self._paths.findings()])
-        spec = self._spec
-        if spec is None or any("unseen-scenario" in check.lint_ignore for check in spec.checks):
+        rubric = self._rubric
+        if not rubric.documents or any("unseen-scenario" in it.lint_ignore for it in rubric.checks):
             return []
         message = "none of the runs is one that this rubric grades"
         hint = "compare 'scenarios' with the runs' scenario"
-        place = spec.documents[-1].root / "scenarios"
-        return [place.finding("unseen-scenario", message, hint, "warning")]
+        place = rubric.documents[-1].root / "scenarios"
+        return [place.finding("unseen-scenario", message, hint)]
 
 
 def findings_against(rubric: Rubric, runs: Iterable[Trajectory]) -> list[Finding]:

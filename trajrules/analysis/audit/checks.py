@@ -7,34 +7,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from trajrules.analysis.explain.probing import context_of
 from trajrules.analysis.results import STATUSES
-from trajrules.engine.program import Program
-from trajrules.engine.rules import Assertion, Group, Shorthand
 from trajrules.rubric import Rubric
+from trajrules.rubric.compiled import CompiledRubric
+from trajrules.rules.assertions import Assertion
 from trajrules.score import THRESHOLD_SLACK, CheckResult, Score
 from trajrules.trajectory import Trajectory
 
 
 def can_skip(assertion: Assertion) -> bool:
-    kind, body = assertion.quantifier and assertion.quantifier.kind, assertion.body
+    kind = assertion.quantifier and assertion.quantifier.kind
     if assertion.if_skipped or kind == "some":
         return False
     if kind == "each" or assertion.when:
         return True
-    if isinstance(body, Shorthand):
-        return can_skip(body.lowered)
-    return isinstance(body, Group) and all(map(can_skip, body.parts))
+    return bool(assertion.parts) and all(map(can_skip, assertion.parts))
 
 
 def _skippable(assertion: Assertion) -> Assertion:
     """Without the `if_skipped` that turns nothing to check into a verdict."""
-    body = assertion.body
-    if isinstance(body, Shorthand):
-        body = replace(body, lowered=_skippable(body.lowered))
-    elif isinstance(body, Group):
-        body = replace(body, parts=tuple(map(_skippable, body.parts)))
-    return replace(assertion, body=body, if_skipped=None)
+    return replace(assertion.with_parts(map(_skippable, assertion.parts)), if_skipped=None)
 
 
 @dataclass
@@ -64,26 +56,22 @@ class _Count:
 class CheckAudit:
     def __init__(self, rubric: Rubric) -> None:
         self._rubric = rubric
-        specs = {check.name: check for check in rubric.spec.checks} if rubric.spec else {}
-        self._counts = [
-            _Count(check.name in specs and can_skip(specs[check.name].assertion))
-            for check in rubric.checks
-        ]
-        bare = {name: _skippable(check.assertion) for name, check in specs.items()}
-        self._hiding = [
-            name
-            for name, it in specs.items()
-            if can_skip(bare[name]) and not can_skip(it.assertion)
-        ]
-        context = context_of(rubric)
-        self._unhidden = Program([(bare[name], context) for name in self._hiding], context)
+        checks = rubric.checked.checks
+        self._counts = [_Count(bool(it.assertion and can_skip(it.assertion))) for it in checks]
+        self._hiding = {
+            at: replace(check, assertion=bare)
+            for at, check in enumerate(checks)
+            if check.assertion and can_skip(bare := _skippable(check.assertion))
+            if not can_skip(check.assertion)
+        }
+        self._unhidden = CompiledRubric(replace(rubric.checked, checks=(*self._hiding.values(),)))
 
     def add(self, run: Trajectory, score: Score) -> None:
-        outcomes = zip(self._hiding, self._unhidden.outcomes(run), strict=True)
-        vacuous = {name for name, outcome in outcomes if outcome.status == "skip"}
+        results = zip(self._hiding, self._unhidden.grade(run).results, strict=True)
+        vacuous = {at for at, result in results if result.status == "skip"}
         for at, (count, result) in enumerate(zip(self._counts, score.results, strict=True)):
             count.statuses[result.status] += 1
-            count.applied += result.status != "skip" and result.name not in vacuous
+            count.applied += result.status != "skip" and at not in vacuous
             if result.weight and (count.can_skip or result.status == "skip"):
                 gain = _gain_from_skipping(score, at)
                 count.gaining_runs += gain > THRESHOLD_SLACK

@@ -9,7 +9,6 @@ from random import Random
 from typing import Any
 
 from trajrules.analysis.audit.mutants import KINDS, Mutation, mutations
-from trajrules.analysis.explain.probing import Viewer, context_of
 from trajrules.analysis.results import run_names
 from trajrules.rubric import Rubric
 from trajrules.score import THRESHOLD_SLACK, Score
@@ -105,18 +104,20 @@ class MutationTest:
 
     def _in_turn(self) -> list[_Candidate]:
         """Kinds take turns, then tools, then targets: a small budget still reaches rare ones."""
-        viewer = Viewer(context_of(self._rubric))
         candidates = [
             (mutation, score)
             for run, score in self._originals
-            for mutation in mutations(
-                run, [not step.ok for step in viewer.view(run).steps], self._random
-            )
+            for mutation in mutations(run, _failed_steps(run, score), self._random)
         ]
         self._random.shuffle(candidates)
         for depth in (2, 1, 0):
             candidates = _interleaved(candidates, depth)
         return candidates
+
+
+def _failed_steps(run: Trajectory, score: Score) -> list[bool]:
+    by_rule = set(score.error_when_steps)
+    return [not step.ok or at in by_rule for at, step in enumerate(run.steps)]
 
 
 def _interleaved(candidates: list[_Candidate], depth: int) -> list[_Candidate]:

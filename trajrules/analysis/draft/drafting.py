@@ -12,10 +12,10 @@ from trajrules.analysis.audit.baselines import idle_run
 from trajrules.analysis.leaves import KeyPath, final_state_leaves
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.jsontext import quote
-from trajrules.language.spec import distinct_names
 from trajrules.language.writing import to_yaml_text
 from trajrules.query.syntax import field_text
 from trajrules.rubric import Rubric, parse_rubric
+from trajrules.rules.rubric import distinct_names
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import SCALAR_TYPES, Json, equal, exact
 from trajrules.wording import counted

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from trajrules.analysis.explain.lowering import chosen_checks, spec_of
-from trajrules.analysis.explain.probing import Item, Reading, Viewer, Visit, compile_visits, read
+from trajrules.analysis.explain.lowering import chosen_checks
+from trajrules.analysis.explain.probing import Item, Reading, Visit, compile_visits, read, view_of
 from trajrules.engine.assertions import compile_assertion
-from trajrules.engine.operands import one_line
-from trajrules.engine.rules import Assertion, Group, Quantifier, Shorthand, Test, operand_parts
+from trajrules.engine.program import Program
 from trajrules.jsontext import quote
-from trajrules.query.bindings import Binding, Frame, Loop, Names, QueryText
-from trajrules.query.compiled import generate
+from trajrules.query.bindings import Frame
+from trajrules.query.checked import Loop, Query, Variable
+from trajrules.query.compiled import compile_checked
 from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Evaluate, Slots
-from trajrules.query.scope import BUILT_IN_NAMES, Scope
-from trajrules.query.syntax import Node, parse
+from trajrules.query.syntax import Node
 from trajrules.query.view import RunView
 from trajrules.rubric import Rubric
+from trajrules.rules.assertions import Assertion, Group, Quantifier, ShorthandUse, Test, queries_in
 from trajrules.score import CheckResult, Score, Status
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -74,49 +73,49 @@ class Explanation:
 
 
 # The names shown so far, under the loop whose item they depend on.
-_Shown = dict[Loop | None, dict[Binding, Note]]
+_Shown = dict[Loop | None, dict[Variable, Note]]
 
 
 class Explainer:
     """Explains a rubric's checks, or those with the given `names`."""
 
     def __init__(self, rubric: Rubric, names: tuple[str, ...] = ()) -> None:
-        self._rubric, self._context = rubric, spec_of(rubric).context
-        self._frame, self._viewer = Frame(), Viewer(self._context)
+        self._rubric, self._checked, self._frame = rubric, rubric.checked, Frame()
         self._shown_slot = self._frame.new_slot()
-        scope = Scope(self._frame, self._context.lets)
+        # A check that runs Python code has a result, and nothing behind it to show.
         self._checks = {
-            check.name: self._assertion(check.assertion, scope, False)
+            self._checked.checks.index(check): (
+                Program([], self._checked.error_when_of(check)),
+                self._assertion(check.assertion, False) if check.assertion else None,
+            )
             for check in chosen_checks(rubric, names)
         }
 
     def explain(self, run: Trajectory) -> Explanation:
-        score = self._rubric.grade(run)
-        results = [result for result in score.results if result.name in self._checks]
-        try:
-            view = self._viewer.view(run)
-        except QueryError:  # each check's detail gives the cause
-            return Explanation(score, [], [(result, []) for result in results])
-        slots, checks, notes = self._frame.blank_slots(), [], []
-        for result in results:
+        score, checks = self._rubric.grade(run), []
+        for position, (viewer, explain) in self._checks.items():
             shown: _Shown = {None: {}}
+            slots = self._frame.blank_slots()
             slots[self._shown_slot] = shown
-            found = self._checks[result.name](view, slots)
-            checks.append((result, [*shown[None].values(), *found]))
-        if rule := self._context.error_when:
-            marked = [at for at, step in enumerate(view.steps) if step.ok != run.steps[at].ok]
-            reading = Reading(view.step_records(marked))
-            notes.append(Note("error_when", one_line(rule), reading, steps=marked))
-        return Explanation(score, notes, checks)
+            try:
+                found = explain(view_of(run, viewer), slots) if explain else []
+            except QueryError:  # its detail says why `error_when` could not judge
+                return Explanation(score, [], [(score.results[at], []) for at in self._checks])
+            checks.append((score.results[position], [*shown[None].values(), *found]))
+        rules = [context.error_when for context in self._checked.contexts if context.error_when]
+        view, marked = RunView(run), list(score.error_when_steps)
+        view.count_as_failed(marked)
+        label = " or ".join(rule.label for rule in rules)
+        note = Note("error_when", label, Reading(view.step_records(marked)), steps=marked)
+        return Explanation(score, [note] if rules else [], checks)
 
-    def _assertion(self, assertion: Assertion, scope: Scope, under_not: bool) -> Visit[list[Note]]:
+    def _assertion(self, assertion: Assertion, under_not: bool) -> Visit[list[Note]]:
         if assertion.quantifier:
-            return self._loop(assertion, assertion.quantifier, scope, under_not)
-        inner = scope.with_names(assertion.lets)
-        body = self._body(assertion, inner, under_not)
+            return self._loop(assertion, assertion.quantifier, under_not)
+        body = self._body(assertion, under_not)
         if assertion.when is None:
             return body
-        guard = self._query("when", assertion.when, inner)
+        guard = self._query("when", assertion.when)
 
         def guarded(view: RunView, slots: Slots) -> list[Note]:
             note = guard(view, slots)
@@ -124,9 +123,9 @@ class Explainer:
 
         return guarded
 
-    def _part(self, assertion: Assertion, scope: Scope, under_not: bool) -> Visit[Note]:
-        judge = compile_assertion(assertion, scope, under_not)
-        notes = self._assertion(assertion, scope, under_not)
+    def _part(self, assertion: Assertion, under_not: bool) -> Visit[Note]:
+        judge = compile_assertion(assertion, self._frame, under_not)
+        notes = self._assertion(assertion, under_not)
 
         def part(view: RunView, slots: Slots) -> Note:
             try:
@@ -138,12 +137,12 @@ class Explainer:
         return part
 
     def _loop(
-        self, assertion: Assertion, quantifier: Quantifier, scope: Scope, under_not: bool
+        self, assertion: Assertion, quantifier: Quantifier, under_not: bool
     ) -> Visit[list[Note]]:
         for_one_item = replace(assertion, quantifier=None, if_skipped=None)
 
-        def compile_item(inner: Scope) -> Visit[Note]:
-            part, loop = self._part(for_one_item, inner, under_not), inner.current.loop
+        def compile_item() -> Visit[Note]:
+            part, loop = self._part(for_one_item, under_not), quantifier.loop
 
             def item(view: RunView, slots: Slots) -> Note:
                 shown: _Shown = slots[self._shown_slot]
@@ -154,38 +153,37 @@ class Explainer:
 
             return item
 
-        ahead = scope.ahead_of_loop(assertion.lets, quantifier.alias)
-        visits = compile_visits(quantifier.items, quantifier.alias, ahead, scope, compile_item)
-        show_names = self._names(quantifier.items, ahead)
-        text = one_line(quantifier.items) + (f" as ${quantifier.alias}" if quantifier.alias else "")
+        visits = compile_visits(quantifier.items, quantifier.loop, self._frame, compile_item)
+        show_names = self._names(quantifier.items)
+        text = quantifier.items.label + (f" as ${quantifier.alias}" if quantifier.alias else "")
 
         def loop(view: RunView, slots: Slots) -> list[Note]:
             show_names(view, slots)
             try:
                 items = [_item_note(*visited) for visited in visits(view, slots)]
             except QueryError as error:
-                cause = str(error).removeprefix(f"each: {one_line(quantifier.items)}: ")
+                cause = str(error).removeprefix(f"each: {quantifier.items.label}: ")
                 return [Note(quantifier.kind, text, Reading(error=cause))]
             return [Note(quantifier.kind, text, notes=items)]
 
         return loop
 
-    def _body(self, assertion: Assertion, scope: Scope, under_not: bool) -> Visit[list[Note]]:
+    def _body(self, assertion: Assertion, under_not: bool) -> Visit[list[Note]]:
         body = assertion.body
-        if isinstance(body, Shorthand):
-            lowered = self._assertion(body.lowered, scope, under_not)
+        if isinstance(body, ShorthandUse):
+            lowered = self._assertion(body.parts[0], under_not)
             text = f"{body.name}: {quote(body.operand)}"
             return lambda view, slots: [Note("shorthand", text, notes=lowered(view, slots))]
         if isinstance(body, Group):
             kind = body.kind
-            parts = [self._part(part, scope, under_not or kind == "not") for part in body.parts]
+            parts = [self._part(part, under_not or kind == "not") for part in body.parts]
             return lambda view, slots: [Note(kind, notes=[part(view, slots) for part in parts])]
         assert isinstance(body, Test), "a rubric that loaded has no assertion without a body"
-        query = self._query("query", body.query, scope)
+        query = self._query("query", body.query)
         comparisons = [
             (
                 f"{comparison.name}: {quote(assertion.written[comparison.name])}",
-                [self._query("$query", it, scope) for it in _queries_in(comparison.operand)],
+                [self._query("$query", it) for it in queries_in(comparison.operand)],
             )
             for comparison in body.comparisons
         ]
@@ -203,47 +201,42 @@ class Explainer:
 
         return test
 
-    def _query(self, role: Role, source: QueryText, scope: Scope) -> Visit[Note]:
-        query = scope.compile(source, "truth" if role == "when" else "json")
-        show_names, text = self._names(source, scope), " ".join(source.text.split())
+    def _query(self, role: Role, source: Query) -> Visit[Note]:
+        evaluate = compile_checked(source, self._frame, "truth" if role == "when" else "json")
+        show_names, text = self._names(source), " ".join(source.text.split())
 
         def note(view: RunView, slots: Slots) -> Note:
             show_names(view, slots)
-            reading = read(query.evaluate, view, slots)
+            reading = read(evaluate, view, slots)
             if role == "when" and reading.error is None:
                 reading = Reading(bool(reading.value))
             return Note(role, text, reading, steps=_steps_in(reading.value, view))
 
         return note
 
-    def _names(self, source: QueryText, scope: Scope) -> Visit[None]:
+    def _names(self, source: Query) -> Visit[None]:
         """Shows each `let` name that a query needs, once for each item that it depends on."""
-        needed: dict[Binding, tuple[str, Evaluate]] = {}
-        _collect_names(parse(source.text), scope, needed)
+        needed: dict[Variable, Evaluate] = {}
+        self._collect_names(source, needed)
 
         def show(view: RunView, slots: Slots) -> None:
             shown: _Shown = slots[self._shown_slot]
-            for binding, (name, evaluate) in needed.items():
-                if binding not in shown[binding.loop]:
+            for variable, evaluate in needed.items():
+                if variable not in shown[variable.loop]:
                     reading = read(evaluate, view, slots)
                     steps = _steps_in(reading.value, view)
-                    shown[binding.loop][binding] = Note("let", f"${name}", reading, steps=steps)
+                    note = Note("let", f"${variable.name}", reading, steps=steps)
+                    shown[variable.loop][variable] = note
 
         return show
 
-
-def _collect_names(query: Node, names: Names, into: dict[Binding, tuple[str, Evaluate]]) -> None:
-    for name in query.variables():
-        binding = names.binding(name)
-        is_item = binding.slot is not None and binding.evaluate is None
-        if name not in BUILT_IN_NAMES and not is_item and binding not in into:
-            if binding.definition:
-                _collect_names(*binding.definition, into)
-            into[binding] = name, generate(Node("variable", value=name), names, "json").evaluate
-
-
-def _queries_in(operand: Json) -> Iterator[QueryText]:
-    return (part for part in operand_parts(operand) if isinstance(part, QueryText))
+    def _collect_names(self, query: Query, into: dict[Variable, Evaluate]) -> None:
+        for name, target in query.names.items():
+            if isinstance(target, Variable) and target not in into:
+                if isinstance(target.value, Query):
+                    self._collect_names(target.value, into)
+                alone = replace(query, node=Node("variable", value=name))
+                into[target] = compile_checked(alone, self._frame)
 
 
 def _steps_in(value: Json, view: RunView) -> list[int] | None:

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
-from trajrules.diagnostics import Location, RubricError
-from trajrules.engine.evidence import PASS, UNJUDGEABLE, Judge, call_text, reason_of
-from trajrules.engine.loops import compile_loop
-from trajrules.engine.program import ErrorRule
-from trajrules.engine.rules import Context, Quantifier
+from trajrules.diagnostics import Finding, RubricError
+from trajrules.engine.evidence import PASS, UNJUDGEABLE, call_text, reason_of
+from trajrules.engine.loops import emit_loop
+from trajrules.engine.program import Program
 from trajrules.jsontext import quote
 from trajrules.language.lint import lint_query
-from trajrules.query.bindings import Frame, QueryText
+from trajrules.places import Document
+from trajrules.query.bindings import Frame
+from trajrules.query.checked import Loop, Query, QueryText
+from trajrules.query.compiled import compile_checked
+from trajrules.query.emit import Emitter
 from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Evaluate, Kind, Slots
 from trajrules.query.scope import Scope
 from trajrules.query.view import RunView
 from trajrules.rubric import Rubric
+from trajrules.rules.assertions import Quantifier
+from trajrules.rules.rubric import Context
 from trajrules.score import Outcome
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -60,25 +66,18 @@ def read(evaluate: Evaluate, view: RunView, slots: Slots) -> Reading:
 
 
 def compile_visits(
-    items: QueryText,
-    alias: str | None,
-    ahead: Scope,
-    around: Scope,
-    compile_visit: Callable[[Scope], Visit[Found]],
+    items: Query, loop_of: Loop, frame: Frame, compile_visit: Callable[[], Visit[Found]]
 ) -> Visit[list[tuple[Item, Found]]]:
     """Visit every item of a list, in the engine's own loop. What is no list raises QueryError."""
-    visited_slot = around.frame.new_slot()
+    visited_slot, out = frame.new_slot(), Emitter(frame)
+    outcome = out.variable()
 
-    def compile_body(scope: Scope) -> Judge:
-        visit, item = compile_visit(scope), scope.current
-        whole = scope.compile(QueryText("@", items.locate, generated=True)).evaluate
+    def emit_body() -> None:
+        visit, item = compile_visit(), frame.bound[loop_of]
 
-        def body(view: RunView, slots: Slots) -> Outcome:
+        def body(view: RunView, slots: Slots, held: Any, value: Json) -> Outcome:
             number = len(slots[visited_slot])
-            if item.kind is Kind.STEP and item.slot is not None:
-                step = slots[item.slot]
-            else:
-                step = view.position_of(value := whole(view, slots))
+            step = held if item.kind is Kind.STEP else view.position_of(value)
             if step is None:
                 label = f"item {number} {quote(value)}"
             else:
@@ -86,9 +85,11 @@ def compile_visits(
             slots[visited_slot].append((Item(number, step, label), visit(view, slots)))
             return PASS
 
-        return body
+        held = out.read(item)
+        out.line(f"{outcome} = {out.call(body, 'view, slots', held.code, out.as_json(held).code)}")
 
-    loop = compile_loop(Quantifier("each", items, alias), ahead, around, compile_body, False)
+    emit_loop(out, outcome, Quantifier("each", items, loop_of), emit_body, False)
+    loop = out.finish(outcome)
 
     def visits(view: RunView, slots: Slots) -> list[tuple[Item, Found]]:
         visited: list[tuple[Item, Found]] = []
@@ -104,22 +105,12 @@ def compile_visits(
     return visits
 
 
-def context_of(rubric: Rubric | None) -> Context:
-    return rubric.spec.context if rubric is not None and rubric.spec else Context()
-
-
-class Viewer:
-    """Gives the view of a run that a rubric's checks have, with its `error_when` applied."""
-
-    def __init__(self, context: Context) -> None:
-        self._rule = ErrorRule(context, context.error_when) if context.error_when else None
-
-    def view(self, run: Trajectory) -> RunView:
-        """An `error_when` that cannot be judged raises QueryError."""
-        view = RunView(run, run.steps)
-        if self._rule and (failure := self._rule.mark(view)):
-            raise QueryError(reason_of(failure).detail)
-        return view
+def view_of(run: Trajectory, program: Program) -> RunView:
+    """The run as a program's checks see it. An `error_when` that cannot judge raises QueryError."""
+    view = program.view(run)
+    if isinstance(view, Outcome):
+        raise QueryError(reason_of(view).detail)
+    return view
 
 
 class Probe:
@@ -130,39 +121,37 @@ class Probe:
     """
 
     def __init__(self, query: str, *, each: str | None = None, rubric: Rubric | None = None):
-        context = context_of(rubric)
-        self._frame, self._viewer = Frame(), Viewer(context)
-        scope = Scope(self._frame, context.lets)
-        source, items = _typed(query, "<query>"), None if each is None else _typed(each, "<each>")
+        context = Context() if rubric is None else rubric.checked.context
+        findings: list[Finding] = []
 
-        def compile_reading(inner: Scope) -> Visit[Reading]:
-            evaluate = inner.compile(source).evaluate
-            return lambda view, slots: read(evaluate, view, slots)
+        def checked(text: str, file: str, scope: Scope) -> Query:
+            return scope.check(QueryText(text, Document.of_typed(text, file).root), findings)
+
+        loop, scope = Loop(), context.scope
+        items = None if each is None else checked(each, "<each>", scope)
+        source = checked(query, "<query>", scope.in_loop(loop) if items else scope)
+        self.warnings = findings or lint_query(source, items)
+        if any(finding.severity == "error" for finding in self.warnings):
+            raise RubricError(self.warnings)
+        self._frame = Frame()
+        self._viewer = Program([], [context.error_when] if context.error_when else [])
+
+        def compile_reading() -> Visit[Reading]:
+            return partial(read, compile_checked(source, self._frame))
 
         self._readings: Visit[list[Reading]]
         if items is None:
-            reading = compile_reading(scope)
+            reading = compile_reading()
             self._readings = lambda view, slots: [reading(view, slots)]
         else:
-            visits = compile_visits(items, None, scope, scope, compile_reading)
+            visits = compile_visits(items, loop, self._frame, compile_reading)
             self._readings = lambda view, slots: [
                 replace(found, item=item) for item, found in visits(view, slots)
             ]
-        self.warnings = self._frame.findings or lint_query(source, context, items)
-        if any(finding.severity == "error" for finding in self.warnings):
-            raise RubricError(self.warnings)
 
     def read(self, run: Trajectory) -> list[Reading]:
         """One reading, or with `each` one for each item. What a run holds never makes it raise."""
         try:
-            return self._readings(self._viewer.view(run), self._frame.blank_slots())
+            return self._readings(view_of(run, self._viewer), self._frame.blank_slots())
         except QueryError as error:
             return [Reading(error=str(error))]
-
-
-def _typed(text: str, name: str) -> QueryText:
-    def locate(offset: int) -> Location:
-        lines = text[:offset].split("\n")
-        return Location(name, len(lines), len(lines[-1]) + 1)
-
-    return QueryText(text, locate)

@@ -4,71 +4,58 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from trajrules.codes import ERRORS, WARNINGS
 from trajrules.diagnostics import Finding, did_you_mean
-from trajrules.engine.rules import Context
-from trajrules.language.document import Document, Place
 from trajrules.language.lint.assertions import check_assertion
-from trajrules.language.lint.codes import ERRORS, WARNINGS
-from trajrules.language.lint.names import Scope
 from trajrules.language.lint.notes import Note, Notes, PathMention, ToolMention
-from trajrules.language.lint.queries import infer
+from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import STEP
 from trajrules.language.lint.yaml_text import check_yaml
-from trajrules.language.spec import HEADING_KEYS, CheckSpec, RubricSpec
-from trajrules.query.bindings import QueryText
+from trajrules.query.checked import Query
+from trajrules.rules.rubric import CheckedCheck, CheckedRubric
 
-__all__ = ["ERRORS", "WARNINGS", "PathMention", "ToolMention", "lint", "lint_query", "mentions"]
+__all__ = ["PathMention", "ToolMention", "lint", "lint_query", "mentions"]
 
 _CODE_OF_MENTION = {ToolMention: "unseen-tool", PathMention: "unseen-path"}
 
 
-def lint(spec: RubricSpec) -> list[Finding]:
-    """The findings beyond those of reading and compiling, less the warnings that are ignored."""
-    return [note for note in _survey(spec) if isinstance(note, Finding)]
+def lint(rubric: CheckedRubric) -> list[Finding]:
+    """The findings beyond those of reading and checking, less the warnings that are ignored."""
+    return [note for note in _survey(rubric) if isinstance(note, Finding)]
 
 
-def mentions(spec: RubricSpec) -> list[ToolMention | PathMention]:
+def mentions(rubric: CheckedRubric) -> list[ToolMention | PathMention]:
     """The tools and the paths that a rubric names, less those whose warnings are ignored."""
-    return [note for note in _survey(spec) if not isinstance(note, Finding)]
+    return [note for note in _survey(rubric) if not isinstance(note, Finding)]
 
 
-def lint_query(query: QueryText, context: Context, each: QueryText | None = None) -> list[Finding]:
+def lint_query(query: Query, each: Query | None = None) -> list[Finding]:
     """The findings about one query, as if it were a check's, under `each` if that is given."""
-    nowhere = Document("").root
-    scope = Scope.of_rubric({name: (it, nowhere) for name, it in context.lets.items()})
-    notes = Notes()
-    if each:
-        scope = scope.in_loop(infer(each, scope, notes).items())
-    infer(query, scope, notes)
+    inferrer, notes = Inferrer(), Notes()
+    if each and query.item:
+        inferrer.enter(query.item, inferrer.infer(each, notes).items())
+    inferrer.infer(query, notes)
     return [note for note in notes if isinstance(note, Finding)]
 
 
-def _survey(spec: RubricSpec) -> dict[Note, None]:
-    places = {name: _last_place(spec, "let", name) for name in spec.context.lets}
-    scope = Scope.of_rubric({name: (it, places[name]) for name, it in spec.context.lets.items()})
+def _survey(rubric: CheckedRubric) -> dict[Note, None]:
+    inferrer, notes = Inferrer(), Notes()
     kept: dict[Note, None] = {}
-    for check in spec.checks:
-        kept |= dict.fromkeys(_heeded(_of_check(check, scope), check.lint_ignore))
+    for check in rubric.checks:
+        kept |= dict.fromkeys(_heeded(_of_check(check, inferrer), check.lint_ignore))
 
     # `lint_ignore` belongs to a check, so any check may speak for what belongs to none.
-    notes = Notes()
-    if spec.context.error_when:
-        infer(spec.context.error_when, scope.in_loop(STEP), notes, "condition")
-        check_yaml(notes, _last_place(spec, "error_when"))
-    for name, place in places.items():
-        check_yaml(notes, place)
-        if scope.is_unused(name):
-            scope.variable(name, notes)
-    _check_can_fail(spec, notes)
-    ignored = {code for check in spec.checks for code in check.lint_ignore}
+    for context in rubric.contexts:
+        if (query := context.error_when) and query.item:
+            inferrer.enter(query.item, STEP)
+            inferrer.infer(query, notes, "condition")
+            check_yaml(notes, query.place)
+        for variable in context.variables:
+            check_yaml(notes, variable.value.place)
+        inferrer.check_unused(context.variables, notes)
+    _check_can_fail(rubric, notes)
+    ignored = {code for check in rubric.checks for code in check.lint_ignore}
     return kept | dict.fromkeys(_heeded(notes, ignored))
-
-
-def _last_place(spec: RubricSpec, *path: str) -> Place:
-    """Where a key was last written, among the files that extend one another."""
-    places = [Place(document, path[:-1]) for document in spec.documents]
-    holders = [it for it in places if type(it.value) is dict and path[-1] in it.value]
-    return holders[-1] / path[-1]
 
 
 def _heeded(notes: Notes, ignored: Collection[str]) -> Iterator[Note]:
@@ -78,11 +65,11 @@ def _heeded(notes: Notes, ignored: Collection[str]) -> Iterator[Note]:
             yield note
 
 
-def _of_check(check: CheckSpec, scope: Scope) -> Notes:
+def _of_check(check: CheckedCheck, inferrer: Inferrer) -> Notes:
     notes = Notes()
-    check_assertion(check.assertion, scope, notes)
-    for key in check.assertion.written:
-        if key not in HEADING_KEYS:
+    if check.assertion:
+        check_assertion(check.assertion, inferrer, notes)
+        for key in check.assertion.spelt():
             check_yaml(notes, check.place / key)
     for position, code in enumerate(check.lint_ignore):
         if code not in WARNINGS:
@@ -93,10 +80,12 @@ def _of_check(check: CheckSpec, scope: Scope) -> Notes:
     return notes
 
 
-def _check_can_fail(spec: RubricSpec, notes: Notes) -> None:
-    if spec.findings or not spec.checks or any(check.gating for check in spec.checks):
+def _check_can_fail(rubric: CheckedRubric, notes: Notes) -> None:
+    checks = rubric.checks
+    if not checks or any(it.gating for it in checks) or any(it.faulty for it in rubric.documents):
         return
-    if not spec.pass_threshold or not any(check.weight for check in spec.checks):
+    holders = [it.root / "checks" for it in rubric.documents if "checks" in it.data]
+    if holders and not (rubric.pass_threshold and any(check.weight for check in checks)):
         message = "no run can fail: no check is a gate, and no pass_threshold can be missed"
         hint = "make a check a gate, or set pass_threshold and give the checks weight"
-        notes.report("cannot-fail", _last_place(spec, "checks").key_location, message, hint)
+        notes.report("cannot-fail", holders[-1].key_location, message, hint)

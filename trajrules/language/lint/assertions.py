@@ -2,68 +2,69 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from trajrules.engine.rules import Assertion, Group, Quantifier, Shorthand, Test
-from trajrules.language.lint import foregone, shapes
-from trajrules.language.lint.names import Scope
+from trajrules.language.lint import constant_tests, shapes
 from trajrules.language.lint.notes import Notes
-from trajrules.language.lint.operands import Operands
-from trajrules.language.lint.queries import infer
+from trajrules.language.lint.operands import OperandLint
+from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import ANY, Shape
 from trajrules.language.lint.shorthands import check_shorthand
+from trajrules.rules.assertions import Assertion, Group, Quantifier, ShorthandUse, Test
 from trajrules.values import is_number
+
+_HANDED_ON = ("equals", "contains", "matches", "schema")
 
 
 def check_assertion(
-    assertion: Assertion, scope: Scope, notes: Notes, negated: bool = False
+    assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool = False
 ) -> None:
     """`negated` says that it lies under an odd number of `not`s."""
-    place, body = assertion.place, assertion.body
-    scope = _enter(assertion, scope, notes, negated)
+    place, body, item = assertion.place, assertion.body, assertion.scope.item
+    around = inferrer.items.get(item)
+    _enter(assertion, inferrer, notes, negated)
     if isinstance(body, Test):
         own = Notes()
-        value = _compare(body, scope, own)
+        value = _compare(body, assertion, inferrer, own)
         forbidding = _wants_none(body) is not negated
         if not forbidding or (negated and _refuses_null(body)):
             own.soften()
         notes.include(own, forbidding)
-        foregone.check_foregone(notes, body, value)
-        foregone.check_options(notes, body, assertion.written, place)
+        constant_tests.check_constant(notes, body, value)
+        constant_tests.check_options(notes, body, assertion.written, place)
     elif isinstance(body, Group):
         for part in body.parts:
-            check_assertion(part, scope, notes, negated is not (body.kind == "not"))
-    elif isinstance(body, Shorthand):
-        check_shorthand(scope, notes, body, place / body.name, negated)
-        _check_lowered(body.lowered, scope, notes)
-        if isinstance(body.lowered.body, Test) and type(body.operand) is dict:
-            foregone.check_options(notes, body.lowered.body, body.operand, place / body.name)
-    foregone.check_partial(notes, assertion)
-    for name in assertion.lets:
-        if scope.is_unused(name):
-            scope.variable(name, notes)
+            check_assertion(part, inferrer, notes, negated is not (body.kind == "not"))
+    elif isinstance(body, ShorthandUse):
+        check_shorthand(assertion.scope, notes, body, place / body.name, negated)
+        # The parts of its operand that it hands on are checked where they end up.
+        for part in body.parts[0].walk():
+            _enter(part, inferrer, Notes(), False)
+            if isinstance(part.body, Test) and part.body.comparisons[0].name in _HANDED_ON:
+                _compare(part.body, part, inferrer, notes)
+        if isinstance(test := body.parts[0].body, Test) and type(body.operand) is dict:
+            constant_tests.check_options(notes, test, body.operand, place / body.name)
+    constant_tests.check_partial(notes, assertion)
+    inferrer.check_unused(assertion.variables, notes)
+    if around:  # its `when` says nothing about the item beyond it
+        inferrer.items[item] = around
 
 
-def _enter(assertion: Assertion, scope: Scope, notes: Notes, negated: bool) -> Scope:
-    """The scope of an assertion's body."""
-    lets = {name: (it, assertion.place / "let" / name) for name, it in assertion.lets.items()}
+def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool) -> None:
+    """Give the inferrer the shape of the item that an assertion's body sees."""
     own = Notes()
     if quantifier := assertion.quantifier:
-        items = infer(quantifier.items, scope.ahead_of_loop(lets, quantifier.alias), own)
+        items = inferrer.infer(quantifier.items, own)
         if not items.projected:  # a loop over null is an error, but one over nothing is skipped
             own.soften()
-        scope = scope.in_loop(_item_of(quantifier, items, own), quantifier.alias)
-    inner = scope.with_names(lets)
+        inferrer.enter(quantifier.loop, _item_of(quantifier, items, own))
     if assertion.when:
-        guard = infer(assertion.when, inner, own, "condition")
-        if (item := shapes.narrowed(scope.item, guard)) is not scope.item:
-            inner = scope.at_item(item).with_names(lets)
+        guard = inferrer.infer(assertion.when, own, "condition")
+        if (item := assertion.when.item) and item in inferrer.items:
+            inferrer.items[item] = shapes.narrowed(inferrer.items[item], guard)
     notes.include(own, forbidding=negated)
-    return inner
 
 
 def _item_of(quantifier: Quantifier, items: Shape, notes: Notes) -> Shape:
-    spot, item = partial(quantifier.items.locate, 0), items.items()
+    spot, item = quantifier.items.locate, items.items()
     if quantifier.items.generated:
         return item
     if items.cannot_be("list"):
@@ -79,9 +80,9 @@ def _item_of(quantifier: Quantifier, items: Shape, notes: Notes) -> Shape:
     return item
 
 
-def _compare(test: Test, scope: Scope, notes: Notes) -> Shape:
-    value = infer(test.query, scope, notes)
-    operands = Operands(scope, notes, test.options)
+def _compare(test: Test, assertion: Assertion, inferrer: Inferrer, notes: Notes) -> Shape:
+    value = inferrer.infer(test.query, notes)
+    operands = OperandLint(assertion.scope, inferrer, notes, test.options)
     for comparison in test.comparisons:
         operands.compare(value, comparison)
     return value
@@ -104,14 +105,3 @@ def _refuses_null(test: Test) -> bool:
     """Whether a null value makes it an error under `not`."""
     judging_null = ("equals", "one_of", "exists", "empty", "schema")
     return not any(it.name in judging_null for it in test.comparisons)
-
-
-def _check_lowered(lowered: Assertion, scope: Scope, notes: Notes) -> None:
-    """Check the parts of a shorthand's operand that it hands on, where they end up."""
-    if isinstance(lowered.body, Group):
-        for part in lowered.body.parts:
-            _check_lowered(part, scope, notes)
-    elif isinstance(lowered.body, Test) and any(
-        it.name in ("equals", "contains", "matches", "schema") for it in lowered.body.comparisons
-    ):
-        _compare(lowered.body, _enter(lowered, scope, Notes(), False), notes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -43,7 +43,7 @@ def field_shape(owner: Shape, name: str) -> Shape | None:
     return replace(found, identity=f"{owner.identity}.{field_text(name)}" if owner.identity else "")
 
 
-class Lookup:
+class FieldAccess:
     """One field in a query. `as_operand` says that it stands where text would."""
 
     def __init__(self, source: Source, node: Node, owner: Shape, as_operand: bool) -> None:
@@ -53,7 +53,7 @@ class Lookup:
         self._owner = owner
         self._as_operand = as_operand
 
-    def shape(self, variables: Iterable[str]) -> Shape:
+    def shape(self, variables: Container[str]) -> Shape:
         """After a finding it is ANY, so that one mistake is not followed by others."""
         owner, found = self._owner, field_shape(self._owner, self._name)
         if not owner.present:
@@ -99,7 +99,7 @@ class Lookup:
             and not self._source.follows_a_dot(self._node)
         )
 
-    def _report_absence(self, variables: Iterable[str]) -> None:
+    def _report_absence(self, variables: Container[str]) -> None:
         owner, name = self._owner, self._name
         if "object" in owner.types:
             code = "unknown-field"
@@ -109,7 +109,7 @@ class Lookup:
             message = f"'{name}' is looked up in {owner.describe()}, which has no fields"
         self._report("always-null" if owner.written else code, message, self._hint(variables))
 
-    def _hint(self, variables: Iterable[str]) -> str:
+    def _hint(self, variables: Container[str]) -> str:
         owner, name = self._owner, self._name
         known = owner.fields or {}
         leads = not self._source.follows_a_dot(self._node)

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from trajrules.diagnostics import Finding, Severity
+from trajrules import diagnostics
+from trajrules.diagnostics import Finding
 from trajrules.jsontext import shorten
-from trajrules.language.lint.codes import ERRORS
 from trajrules.language.lint.shapes import Origin, Spot, ToolName
 
 _LONGEST_SENTENCE = 400
@@ -39,9 +39,8 @@ Note = Finding | ToolMention | PathMention
 
 
 def finding(code: str, spot: Spot, message: str, hint: str = "") -> Finding:
-    severity: Severity = "error" if code in ERRORS else "warning"
     message, hint = (shorten(text, _LONGEST_SENTENCE) for text in (message, hint))
-    return Finding(code, message, spot(), hint, severity)
+    return diagnostics.finding(code, message, spot(), hint)
 
 
 class Notes:

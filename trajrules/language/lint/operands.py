@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from trajrules.diagnostics import did_you_mean
-from trajrules.engine.rules import Comparison, Matcher, Place, operand_parts
 from trajrules.jsontext import quote
-from trajrules.language import document
 from trajrules.language.lint import equality, shapes
 from trajrules.language.lint.fields import field_shape
-from trajrules.language.lint.names import Scope
 from trajrules.language.lint.notes import Notes, PathMention
 from trajrules.language.lint.patterns import check_pattern
-from trajrules.language.lint.queries import infer
+from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.schemas import check_schema
 from trajrules.language.lint.shapes import ANY, Shape
-from trajrules.query.bindings import QueryText
+from trajrules.places import Place
+from trajrules.query.checked import Query
+from trajrules.query.scope import Scope
+from trajrules.rules.assertions import Comparison, WrittenMatcher, queries_in
 from trajrules.values import Json
 
 ORDERINGS = ("at_least", "at_most", "greater_than", "less_than")
@@ -39,10 +38,10 @@ _FILE_NAME = re.compile(r"\w+\.(json|jsonl|txt|md|csv|ya?ml|toml|xml|html|log|py
 def check_unevaluated(scope: Scope, notes: Notes, text: str, place: Place, hint: str) -> bool:
     """Report text that reads like a query, unless it is under `$literal`."""
     found = _LEADING_NAME.match(text)
-    if not found or not isinstance(place, document.Place) or not isinstance(place.value, str):
+    if not found or not isinstance(place.value, str):
         return False
     if found[1]:
-        is_query = found[1][1:] in scope.visible()
+        is_query = found[1][1:] in scope.visible
     else:
         is_query = found[2] in _DATA_FIELDS and not _FILE_NAME.fullmatch(text)
     if is_query:
@@ -50,10 +49,13 @@ def check_unevaluated(scope: Scope, notes: Notes, text: str, place: Place, hint:
     return is_query
 
 
-class Operands:
+class OperandLint:
     """Checks the comparisons of one test."""
 
-    def __init__(self, scope: Scope, notes: Notes, options: Mapping[str, Json]) -> None:
+    def __init__(
+        self, scope: Scope, inferrer: Inferrer, notes: Notes, options: Mapping[str, Json]
+    ) -> None:
+        self._inferrer = inferrer
         self._scope = scope
         self._notes = notes
         self._ignore_case = bool(options.get("ignore_case"))
@@ -85,10 +87,10 @@ class Operands:
 
     def _leaf(self, value: Shape, operand: Any, place: Place) -> Shape:
         """The shape of an operand that is not looked into."""
-        if isinstance(operand, QueryText):
-            shape = infer(operand, self._scope, self._notes)
-            spot = partial(operand.locate, 0)
-            equality.check_distinct(self._notes, spot, value, shape, self._scope.loops > 1)
+        if isinstance(operand, Query):
+            shape = self._inferrer.infer(operand, self._notes)
+            nested = bool(operand.item and operand.item.outer)
+            equality.check_distinct(self._notes, operand.locate, value, shape, nested)
             return shape
         if isinstance(operand, str):
             hint = "for its value, write {$query: ...}; for the text, {$literal: ...}"
@@ -101,7 +103,7 @@ class Operands:
             check_pattern(self._notes, value, text, ignore_case=self._ignore_case)
 
     def _equal(self, value: Shape, operand: Any, place: Place) -> None:
-        if isinstance(operand, Matcher):
+        if isinstance(operand, WrittenMatcher):
             for comparison in operand.comparisons:
                 self.compare(value, comparison)
             return
@@ -117,7 +119,7 @@ class Operands:
         equality.check_equality(self._notes, place.location, value, expected, self._ignore_case)
 
     def _object(self, value: Shape, operand: dict[str, Any], place: Place) -> None:
-        written = place.value if isinstance(place, document.Place) else None
+        written = place.value
         if operand and _TELLING_NAMES.issuperset(operand) and "$literal" not in (written or ()):
             key = next(iter(operand))
             if key != "matches" or isinstance(operand[key], str):
@@ -136,7 +138,7 @@ class Operands:
 
     def _held(self, value: Shape, operand: Any, place: Place) -> None:
         """The operand is an item of a list, or else a part of a string."""
-        if value.present == {"list"} or isinstance(operand, (dict, list, Matcher)):
+        if value.present == {"list"} or isinstance(operand, (dict, list, WrittenMatcher)):
             self._equal(value.items(), operand, place)
             return
         part = self._leaf(value, operand, place)
@@ -163,7 +165,6 @@ class Operands:
             equality.check_equality(self._notes, spot, own, given.items(), self._ignore_case)
 
     def _schema(self, value: Shape, operand: Any, place: Place) -> None:
-        for part in operand_parts(operand):
-            if isinstance(part, QueryText):
-                infer(part, self._scope, self._notes)
+        for query in queries_in(operand):
+            self._inferrer.infer(query, self._notes)
         check_schema(self._notes, value, operand, place)

@@ -2,68 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Literal, Protocol
+from collections.abc import Iterable
+from itertools import count
+from typing import Literal
 
 from msgspec.structs import replace
 
-from trajrules import limits
 from trajrules.language.lint import shapes
 from trajrules.language.lint.calls import call_shape, equality_shape, values_of
 from trajrules.language.lint.equality import check_distinct, check_equality, check_ordering
-from trajrules.language.lint.fields import Lookup
+from trajrules.language.lint.fields import FieldAccess
 from trajrules.language.lint.notes import Notes, PathMention
-from trajrules.language.lint.shapes import ANY, BOOLEAN, STEP, Into, Shape, either, list_of
+from trajrules.language.lint.shapes import ANY, BOOLEAN, RUN, STEP, Into, Shape, either, list_of
 from trajrules.language.lint.source import Source
-from trajrules.language.lint.spelling import Spelling
-from trajrules.query.bindings import QueryText
-from trajrules.query.errors import QueryMistake
-from trajrules.query.functions import FUNCTIONS, LIST
-from trajrules.query.syntax import Node, parse
+from trajrules.language.lint.syntax_traps import SyntaxTraps
+from trajrules.places import Place
+from trajrules.query.checked import Constant, Loop, Query, Variable
+from trajrules.query.functions import LIST
+from trajrules.query.syntax import Node
 
 Role = Literal["value", "condition", "let"]
 _ON_A_LIST = ("project", "filter", "flatten")
 
 
-class Names(Protocol):
-    """What a query asks of the place where it is written."""
+class Inferrer:
+    """The shapes of a rubric's queries. `items` has that of each loop's item."""
 
-    current: Shape
-    loops: int
+    def __init__(self) -> None:
+        self.items: dict[Loop | None, Shape] = {None: RUN}
+        self._known: dict[tuple[Variable, Shape | None], tuple[Shape, Notes]] = {}
+        self._used: set[Place] = set()
+        self._numbers = count()
 
-    def variable(self, name: str, notes: Notes) -> Shape: ...
+    def new_item(self, shape: Shape) -> Shape:
+        return replace(shape, identity=f"item{next(self._numbers)}")
 
-    def visible(self) -> Iterator[str]: ...
+    def enter(self, loop: Loop, item: Shape) -> None:
+        self.items[loop] = self.new_item(item)
 
-    def new_item(self, shape: Shape) -> Shape: ...
-
-
-def infer(query: QueryText, names: Names, notes: Notes, role: Role = "value") -> Shape:
-    """The shape of a query's value. Whatever the compiler refuses is left for it to report."""
-    if len(query.text) > limits.QUERY_CHARACTERS:
-        return ANY
-    try:
-        node = parse(query.text)
+    def infer(self, query: Query, notes: Notes, role: Role = "value") -> Shape:
+        if query.node is None:
+            return ANY
         source = Source(query, Notes() if query.generated else notes, is_let=role == "let")
-        inference = _Inference(node, source, names)
-        return (inference.condition if role == "condition" else inference.shape)(
-            node, names.current
-        )
-    except (QueryMistake, RecursionError):
-        return ANY
+        inference = _Inference(query, source, self)
+        follow = inference.condition if role == "condition" else inference.shape
+        return follow(query.node, self.items.get(query.current, ANY))
+
+    def variable(self, target: Loop | Variable | None, notes: Notes) -> Shape:
+        """A `let` is inferred when first used, and again if a `when` has narrowed its item."""
+        if not isinstance(target, Variable):
+            return self.items.get(target, ANY) if target else ANY
+        key, value = (target, self.items.get(target.loop)), target.value
+        if key not in self._known:
+            self._used.add(value.place)
+            own = Notes()
+            if not isinstance(value, Constant):
+                shape = self.infer(value, own, "let")
+            else:  # a null stands in for a value that is refused, or yet to be given
+                shape = ANY if value.value is None else shapes.constant(value.value, value.place)
+            self._known[key] = shape, own
+        notes.include(self._known[key][1])
+        return self._known[key][0]
+
+    def check_unused(self, variables: Iterable[Variable], notes: Notes) -> None:
+        for variable in variables:
+            if variable.value.place not in self._used:
+                self.variable(variable, notes)
 
 
 class _Inference:
-    def __init__(self, query: Node, source: Source, names: Names) -> None:
+    def __init__(self, query: Query, source: Source, inferrer: Inferrer) -> None:
+        self._query = query
         self._source = source
         self._notes = source.notes
-        self._names = names
-        self._spelling = Spelling(query, source)
+        self._inferrer = inferrer
+        self._loops = query.item.depth if query.item else 0
+        self._traps = SyntaxTraps(query.tree, source)
         # The identities of the fields that have been read, to tell which of them a filter tests.
         self._read: list[str] = []
 
     def shape(self, node: Node, current: Shape) -> Shape:
-        if id(node) in self._spelling.mistaken:
+        if id(node) in self._traps.mistaken:
             return ANY
         match node.kind:
             case "current":
@@ -113,8 +132,8 @@ class _Inference:
 
     def _variable(self, node: Node) -> Shape:
         # In an inner loop, they may belong to the item of an outer one.
-        if node.value in ("before", "after") and self._names.loops < 2:
-            item = self._names.variable("it", self._notes)
+        if node.value in ("before", "after") and self._loops < 2:
+            item = self._inferrer.variable(self._query.item, self._notes)
             has_no_turn = item.fields is not None and "turn" not in item.fields
             if item.cannot_be("object") or has_no_turn:
                 message = f"${node.value} needs a step or a message, and the item is not one"
@@ -124,11 +143,15 @@ class _Inference:
                 message = f"${node.value} needs a step, and the item is from its {item.origin.root}"
                 hint = "put this loop inside one over the steps"
                 self._source.report("type-mismatch", node, message, hint)
-        return self._names.variable(node.value, self._notes)
+        if node.value in ("before", "after"):
+            return shapes.window(node.value)
+        if node.value == "run":
+            return RUN
+        return self._inferrer.variable(self._query.names.get(node.value), self._notes)
 
     def _field(self, node: Node, current: Shape) -> Shape:
-        lookup = Lookup(self._source, node, current, id(node) in self._spelling.operands)
-        found = lookup.shape(self._names.visible())
+        lookup = FieldAccess(self._source, node, current, id(node) in self._traps.operands)
+        found = lookup.shape(self._query.visible)
         self._read.append(found.identity)
         return found
 
@@ -166,7 +189,7 @@ class _Inference:
     def _projection(self, node: Node, source: Shape) -> Shape:
         if not self._is_list(node, source):
             return ANY
-        item, taken = self._names.new_item(source.items()), node.children[1]
+        item, taken = self._inferrer.new_item(source.items()), node.children[1]
         tested: list[str] = []
         if node.kind == "filter":
             before = len(self._read)
@@ -228,7 +251,7 @@ class _Inference:
             meant = self._source.excerpt(self._source.text.index("!", node.start) + 1, node.end)
             self._source.report("not-binds-tightly", node, message, f"write !({meant})")
             return ANY
-        check_distinct(notes, spot, left, right, self._names.loops > 1)
+        check_distinct(notes, spot, left, right, self._loops > 1)
         if node.value in ("==", "!="):
             check_equality(notes, spot, left, right)
         else:
@@ -272,7 +295,7 @@ class _Inference:
         return selected.or_null() if "null" in current.types else selected
 
     def _call(self, node: Node, current: Shape) -> Shape:
-        function = FUNCTIONS.get(node.value)
+        function = self._query.function(node.value)
         arguments = [self.shape(child, current) for child in node.children]
         if function is None or len(arguments) < len(function.parameters):
             return ANY
@@ -281,7 +304,7 @@ class _Inference:
         for position, child in enumerate(node.children):
             if child.kind == "expref" and LIST in function.parameters:
                 items = arguments[function.parameters.index(LIST)].items()
-                arguments[position] = self.shape(child.children[0], self._names.new_item(items))
+                arguments[position] = self.shape(child.children[0], self._inferrer.new_item(items))
         return call_shape(self._source, node, function, arguments)
 
 

@@ -14,9 +14,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from trajrules.diagnostics import Location
-from trajrules.engine.rules import Place
+from trajrules.places import Place
 from trajrules.trajectory import USAGE_FIELDS
 from trajrules.trajectory.parsing import ROLES
+from trajrules.trajectory.step import STEP_TYPES
 from trajrules.values import Json, type_name
 
 # Finding a position costs a walk over the YAML, so it waits until there is something to report.
@@ -129,20 +130,11 @@ OBJECT = of_type("object")
 TOOL = of_type("string", noun="a tool's name")
 ROLE = replace(of_type("string", noun="a role"), choices=frozenset(ROLES.values()))
 STEP = record(
-    {
-        "index": NUMBER,
-        "turn": NUMBER,
+    {name: of_type(*types) if types else ANY for name, types in STEP_TYPES.items()}
+    | {
         "tool": TOOL,
-        "id": STRING.or_null(),
-        "agent": STRING.or_null(),
         "args": replace(OBJECT, origin=Origin("args")),
         "result": replace(ANY, origin=Origin("result")),
-        "text": STRING,
-        "error": STRING.or_null(),
-        "ok": BOOLEAN,
-        "answered": BOOLEAN,
-        "started_at": NUMBER.or_null(),
-        "ended_at": NUMBER.or_null(),
     },
     "a step",
 )

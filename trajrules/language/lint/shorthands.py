@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from trajrules.engine.rules import Place, Shorthand
 from trajrules.jsontext import quote
-from trajrules.language.lint.names import Scope
 from trajrules.language.lint.notes import Notes, PathMention, ToolMention
 from trajrules.language.lint.operands import check_unevaluated
 from trajrules.language.lint.shapes import Origin, ToolName
 from trajrules.language.tool_names import is_wildcard
+from trajrules.places import Place
+from trajrules.query.scope import Scope
+from trajrules.rules.assertions import ShorthandUse
 from trajrules.values import Json
 
 _NAMING_TOOLS = ("tool_used", "tool_not_used", "tools_allowed", "tool_order", "first_tool")
@@ -45,7 +46,7 @@ def _mention_path(notes: Notes, origin: Origin, path: str, place: Place) -> None
 
 
 def check_shorthand(
-    scope: Scope, notes: Notes, shorthand: Shorthand, place: Place, negated: bool
+    scope: Scope, notes: Notes, shorthand: ShorthandUse, place: Place, negated: bool
 ) -> None:
     """`place` is the operand's, and `negated` says that it lies under an odd number of `not`s."""
     name, operand = shorthand.name, shorthand.operand

@@ -7,19 +7,19 @@ from functools import partial
 from trajrules.jsontext import shorten
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.shapes import Spot
-from trajrules.query.bindings import QueryText
+from trajrules.query.checked import Query
 from trajrules.query.syntax import Node
 
 
 class Source:
-    def __init__(self, query: QueryText, notes: Notes, is_let: bool = False) -> None:
+    def __init__(self, query: Query, notes: Notes, is_let: bool = False) -> None:
         self.is_let = is_let
         self.text = query.text
         self.notes = notes
         self._locate = query.locate
 
     def spot(self, node: Node) -> Spot:
-        return partial(self._locate, node.start)
+        return partial(self._locate, node.start, node.end)
 
     def report(self, code: str, node: Node, message: str, hint: str = "") -> None:
         self.notes.report(code, self.spot(node), message, hint)

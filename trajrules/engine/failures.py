@@ -6,53 +6,43 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial
 
-from trajrules.engine.comparators import COMPARATORS
-from trajrules.engine.demands import Demand, Demands, as_data
+from trajrules.comparators.matchers import Condition, Matcher, as_data
+from trajrules.comparators.mismatch import MOST_LINES, Mismatch, Subject, capped, surely_fits
+from trajrules.comparators.operands import DECAYS, Operands
+from trajrules.comparators.options import Options
+from trajrules.comparators.table import COMPARATORS
 from trajrules.engine.evidence import NO_CALLS, UNJUDGEABLE, Calls, errored, keep_calls
-from trajrules.engine.leniency import Leniency
-from trajrules.engine.mismatch import MOST_LINES, Mismatch, Subject, capped, surely_fits
-from trajrules.engine.operands import Operands, one_line
-from trajrules.engine.rules import Test, Wording
 from trajrules.jsontext import quote
-from trajrules.query.bindings import QueryText
-from trajrules.query.compiled import Origins
+from trajrules.query.bindings import Frame
+from trajrules.query.compiled import compile_checked
 from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Slots
-from trajrules.query.scope import Scope
+from trajrules.query.origins import Origins, trace
 from trajrules.query.view import RunView
+from trajrules.rules.assertions import Test
 from trajrules.score import Outcome, Reason
 from trajrules.values import JSON_TYPES, SCALAR_TYPES, Json, exact, is_number, snapshot
 from trajrules.wording import counted
 
-# The side of its bound on which a value fails, for each comparator that `zero_at` may accompany.
-DECAYS = {"at_most": 1, "at_least": -1}
 _JUST_UNDER_ONE = math.nextafter(1, 0)
-_MOST_REMEMBERED = 128
 
 
-class Conclusions:
+class TestOutcomes:
     """Under a `not` a pass needs a reason too, since it is what the failure will be blamed on."""
 
-    def __init__(self, test: Test, scope: Scope, under_not: bool) -> None:
+    def __init__(self, test: Test, frame: Frame, under_not: bool) -> None:
         self.test = test
-        self.wording = test.wording or Wording()
-        self.label = self.wording.label or one_line(test.query)
-        self.leniency = Leniency.of(test.options, under_not)
-        self.operands = Operands(test.comparisons, scope, self.leniency)
-        self.fixed = None if self.operands.queries else self.operands.demands(())
-        self.origins = scope.trace(test.query)
+        self.wording = test.wording
+        self.label = self.wording.label or test.query.label
+        self.options = Options.of(test.options, under_not)
+        self.operands = Operands(test.comparisons, self.options)
+        self.fixed = None if self.operands.queries else self.operands.matcher(())
+        self.origins = trace(test.query, frame)
         self.shape = self.origins.shape if self.origins else None
-        self.blame = None
-        if self.wording.blame:
-            source = QueryText(self.wording.blame, test.query.locate, generated=True)
-            self.blame = scope.compile(source, "rows").evaluate
+        self.blame = compile_checked(test.blame, frame, "rows") if test.blame else None
         self._graded = test.partial or test.zero_at is not None
-        # Values recur, and without calls to show a failure depends on its value alone. The key is
-        # the value's type, and the value or, if that is empty, None.
-        by_value = self.fixed is not None and self.blame is None and self.shape != "one"
-        self.known_failures: dict[object, Outcome] | None = {} if by_value else None
 
     def of_steps(self, view: RunView, held: bool, steps: Sequence[int]) -> Outcome:
         """For a list of steps of which only the emptiness was asked."""
@@ -79,34 +69,27 @@ class Conclusions:
         return errored(view, self.label, error, step)
 
     def of_value(
-        self, view: RunView, slots: Slots, held: bool, found: Json, values: list[Json] | None = None
+        self, view: RunView, slots: Slots, held: bool, found: Json, values: list[Json]
     ) -> Outcome:
         """`values` are those of the operands' `$query`s, if there are any."""
-        demands = self.fixed or self.operands.demands(values or ())
+        matcher = self.fixed or self.operands.matcher(values)
         if type(found) not in JSON_TYPES:
             found = exact(found)
         items: Sequence[int] = ()
         calls = NO_CALLS
         if self.origins is not None and (found or self.shape == "one"):
-            items, calls = self._origins_of(self.origins, view, slots, held, found, demands)
+            items, calls = self._origins_of(self.origins, view, slots, held, found, matcher)
         if self.blame is not None and not held and calls is NO_CALLS:
             calls = keep_calls(view, self.blame(view, slots))
-        kind = type(found)
-        if kind is float:
-            found += 0.0  # -0.0 must read as 0.0 does, since they share a key
-        if values or kind not in SCALAR_TYPES:
+        if values or type(found) not in SCALAR_TYPES:
             why = partial(
                 self._word_kept, held, snapshot((found, values)), items, view.tools, calls
             )
         else:
-            why = partial(self._word, held, found, demands, items, view.tools, calls)
+            why = partial(self._word, held, found, matcher, items, view.tools, calls)
         if held:
             return Outcome("pass", 1.0, why)
-        score = self._credit(found, demands) if self._graded else 0.0
-        known = self.known_failures
-        if known is None or calls.tools or len(known) >= _MOST_REMEMBERED or not _is_small(found):
-            return Outcome("fail", score, why)
-        return known.setdefault((kind, found or None), Outcome("fail", score, cache(why)))
+        return Outcome("fail", self._credit(found, matcher) if self._graded else 0.0, why)
 
     def _origins_of(
         self,
@@ -115,32 +98,32 @@ class Conclusions:
         slots: Slots,
         held: bool,
         found: Json,
-        demands: Demands,
+        matcher: Matcher,
     ) -> tuple[Sequence[int], Calls]:
         """The step behind each item of the value, or else the calls to blame for it as a whole."""
         if self.shape == "items":
             return origins.steps(view, slots, len(found)), NO_CALLS
         if self.shape == "one":
             return (), keep_calls(view, origins.steps(view, slots, 1))
-        surplus = origins.steps(view, slots, found)[0 if held else _allowance(demands, found) :]
+        surplus = origins.steps(view, slots, found)[0 if held else _allowance(matcher, found) :]
         if origins.is_every_step:  # the count is at fault, and no call more than another
             return (), Calls(surplus, (), list)
         return (), keep_calls(view, surplus)
 
-    def _failed(self, found: Json, demands: Demands) -> Sequence[Demand]:
-        if len(demands.demands) == 1:
-            return demands.demands
-        return [d for d in demands.demands if not surely_fits(found, Demands([d]), self.leniency)]
+    def _failed(self, found: Json, matcher: Matcher) -> Sequence[Condition]:
+        if len(matcher.conditions) == 1:
+            return matcher.conditions
+        return [d for d in matcher.conditions if not surely_fits(found, Matcher([d]), self.options)]
 
-    def _credit(self, found: Json, demands: Demands) -> float:
+    def _credit(self, found: Json, matcher: Matcher) -> float:
         lowest, zero_at = _JUST_UNDER_ONE, self.test.zero_at
         found = exact(found)
-        for demand in self._failed(found, demands):
-            credit = COMPARATORS[demand.name].credit
-            if zero_at is not None and demand.name in DECAYS and is_number(found):
-                lowest = min(lowest, _decay(found, demand, zero_at))
-            elif self.test.partial and credit and _is_judgeable(found, demand, self.leniency):
-                lowest = min(lowest, credit(found, demand.operand, self.leniency))
+        for condition in self._failed(found, matcher):
+            credit = COMPARATORS[condition.name].credit
+            if zero_at is not None and condition.name in DECAYS and is_number(found):
+                lowest = min(lowest, _decay(found, condition, zero_at))
+            elif self.test.partial and credit and _is_judgeable(found, condition, self.options):
+                lowest = min(lowest, credit(found, condition.operand, self.options))
             else:
                 return 0.0
         return lowest
@@ -154,14 +137,14 @@ class Conclusions:
         calls: Calls,
     ) -> Reason:
         found, values = kept()
-        demands = self.fixed or self.operands.demands(values)
-        return self._word(held, found, demands, items, tools, calls)
+        matcher = self.fixed or self.operands.matcher(values)
+        return self._word(held, found, matcher, items, tools, calls)
 
     def _word(
         self,
         held: bool,
         found: Json,
-        demands: Demands,
+        matcher: Matcher,
         items: Sequence[int],
         tools: Sequence[str],
         calls: Calls,
@@ -171,17 +154,17 @@ class Conclusions:
         culprits: list[int] = []
         try:
             if held:
-                lines, culprits = self._witness(found, demands, subject)
+                lines, culprits = self._witness(found, matcher, subject)
             elif wording.expected:
                 lines = [f"expected {wording.expected}, found {(wording.found or quote)(found)}"]
             else:
-                for demand in self._failed(found, demands):
-                    mismatch = self._explain(found, demand, subject)
+                for condition in self._failed(found, matcher):
+                    mismatch = self._explain(found, condition, subject)
                     lines += mismatch.lines
                     culprits += mismatch.culprits
         except (PatternTimeout, *UNJUDGEABLE):
             # The verdict never needed the part that cannot be looked into.
-            wanted = quote(as_data(demands))
+            wanted = quote(as_data(matcher))
             lines = [f"{self.label}: expected {wanted}, found {quote(found)}"]
         blamed = calls.positions
         if items:
@@ -191,23 +174,25 @@ class Conclusions:
             lines += calls.lines()
         return Reason("\n".join(lines), sorted(set(blamed)))
 
-    def _explain(self, found: Json, demand: Demand, subject: Subject) -> Mismatch:
-        comparator = COMPARATORS[demand.name]
+    def _explain(self, found: Json, condition: Condition, subject: Subject) -> Mismatch:
+        comparator = COMPARATORS[condition.name]
         alone = len(self.test.comparisons) == 1
-        if comparator.explain and (alone or _is_judgeable(found, demand, self.leniency)):
-            explained = comparator.explain(found, demand.operand, self.leniency, subject)
+        if comparator.explain and (alone or _is_judgeable(found, condition, self.options)):
+            explained = comparator.explain(found, condition.operand, self.options, subject)
             if explained:
                 return explained
-        wanted = comparator.phrase.format(quote(as_data(demand.written)))
+        wanted = comparator.phrase.format(quote(as_data(condition.written)))
         return Mismatch([f"{self.label}: expected {wanted}, found {quote(found)}"])
 
     def _witness(
-        self, found: Json, demands: Demands, subject: Subject
+        self, found: Json, matcher: Matcher, subject: Subject
     ) -> tuple[list[str], list[int]]:
         """What made the test hold, and the positions of the items that did."""
-        wanted = [demand.operand for demand in demands.demands if demand.name == "contains"]
+        wanted = [
+            condition.operand for condition in matcher.conditions if condition.name == "contains"
+        ]
         if wanted and type(found) is list:
-            hits = [at for at, it in enumerate(found) if surely_fits(it, wanted[0], self.leniency)]
+            hits = [at for at, it in enumerate(found) if surely_fits(it, wanted[0], self.options)]
             lines = [f"found {subject.item(at)}: {quote(found[at])}" for at in hits[:MOST_LINES]]
             return capped(lines, len(hits)), hits
         if self.wording.expected:
@@ -215,33 +200,26 @@ class Conclusions:
         return [f"{self.label}: found {quote(found)}"], []
 
 
-def _is_small(found: Json) -> bool:
-    kind = type(found)
-    if kind is str:
-        return len(found) < 40
-    return kind in SCALAR_TYPES or (kind is list and not found)
-
-
-def _is_judgeable(found: Json, demand: Demand, leniency: Leniency) -> bool:
+def _is_judgeable(found: Json, condition: Condition, options: Options) -> bool:
     """Beside another comparator that failed, this one may have been unable to judge."""
     try:
-        demand.holds(found, demand.operand, leniency)
+        condition.holds(found, condition.operand, options)
     except QueryError:
         return False
     return found is not None
 
 
-def _allowance(demands: Demands, count: int) -> int:
+def _allowance(matcher: Matcher, count: int) -> int:
     """How many of the counted steps were allowed. The rest are to blame."""
-    for name, _, bound, _ in demands.demands:
+    for name, _, bound, _ in matcher.conditions:
         if name in ("at_most", "equals", "less_than") and is_number(bound) and 0 <= bound <= count:
             count = max(math.ceil(bound) - 1, 0) if name == "less_than" else int(bound)
     return count
 
 
-def _decay(found: float, demand: Demand, zero_at: float) -> float:
+def _decay(found: float, condition: Condition, zero_at: float) -> float:
     """The score of a value past its bound."""
-    bound = demand.operand
+    bound = condition.operand
     if not is_number(bound) or not (bound < found < zero_at or zero_at < found < bound):
         return 0.0
     with suppress(OverflowError):

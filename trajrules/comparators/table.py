@@ -9,22 +9,22 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from trajrules import jsontext
-from trajrules.engine import mismatch
-from trajrules.engine.demands import Demands
-from trajrules.engine.expected import fits, pair_items, pairs_up, relate
-from trajrules.engine.leniency import Leniency
-from trajrules.engine.mismatch import Mismatch, Subject
+from trajrules.comparators import mismatch
+from trajrules.comparators.expected import fits, pair_items, pairs_up, relate
+from trajrules.comparators.matchers import Matcher
+from trajrules.comparators.mismatch import Mismatch, Subject
+from trajrules.comparators.options import Options
 from trajrules.matching import common_subsequence_length
 from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.patterns import Pattern, check_written_pattern, compile_pattern
 from trajrules.values import Json, exact, is_number, type_name
 
 if TYPE_CHECKING:
-    from trajrules.engine.json_schema import Schema
+    from trajrules.comparators.json_schema import Schema
 
-Holds = Callable[[Json, Any, Leniency], bool]
+Holds = Callable[[Json, Any, Options], bool]
 # Checks an operand and readies it. The flag says that it is wholly written in the rubric.
-Prepare = Callable[[Any, Leniency, bool], Any]
+Prepare = Callable[[Any, Options, bool], Any]
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,26 @@ class Comparator:
 
     holds: Holds
     phrase: str
-    prepare: Prepare = lambda operand, _leniency, _written: operand
-    explain: Callable[[Json, Any, Leniency, Subject], Mismatch | None] | None = None
-    credit: Callable[[Json, Any, Leniency], float] | None = None
+    prepare: Prepare = lambda operand, _options, _written: operand
+    explain: Callable[[Json, Any, Options, Subject], Mismatch | None] | None = None
+    credit: Callable[[Json, Any, Options], float] | None = None
 
-    def prepare_from_run(self, operand: Any, leniency: Leniency) -> Any:
+    def prepare_from_run(self, operand: Any, options: Options) -> Any:
         """A fault in an operand that a `$query` filled is the run's, not the rubric's."""
         try:
-            return self.prepare(operand, leniency, False)
+            return self.prepare(operand, options, False)
         except QueryMistake as mistake:
             raise QueryError(mistake.message) from None
 
 
 def _wrong_type(comparator: str, wanted: str, value: Json, role: str = "value") -> QueryError:
-    matcher = type(value) is Demands
+    matcher = type(value) is Matcher
     found = "a matcher" if matcher else f"the {type_name(value)} {jsontext.quote(value)}"
     return QueryError(f"{comparator} needs {wanted} as its {role}, not {found}")
 
 
 def _operand(comparator: str, wanted: str, *types: type) -> Prepare:
-    def prepare(operand: Any, leniency: Leniency, written: bool) -> Any:
+    def prepare(operand: Any, options: Options, written: bool) -> Any:
         if type(operand) not in types and type(operand := exact(operand)) not in types:
             raise _wrong_type(comparator, wanted, operand, "operand")
         return operand
@@ -64,11 +64,11 @@ def _operand(comparator: str, wanted: str, *types: type) -> Prepare:
     return prepare
 
 
-def _any_fits(pairs: Iterable[tuple[Json, Any]], leniency: Leniency) -> bool:
+def _any_fits(pairs: Iterable[tuple[Json, Any]], options: Options) -> bool:
     doubt = None
     for found, expected in pairs:
         try:
-            if fits(found, expected, leniency):
+            if fits(found, expected, options):
                 return True
         except QueryError as error:
             doubt = doubt or error
@@ -77,54 +77,54 @@ def _any_fits(pairs: Iterable[tuple[Json, Any]], leniency: Leniency) -> bool:
     return False
 
 
-def _one_of(found: Json, choices: list[Any], leniency: Leniency) -> bool:
-    return _any_fits(zip(repeat(found), choices), leniency)
+def _one_of(found: Json, choices: list[Any], options: Options) -> bool:
+    return _any_fits(zip(repeat(found), choices), options)
 
 
-def _has_text(comparator: str, text: str, part: Any, leniency: Leniency) -> bool:
+def _has_text(comparator: str, text: str, part: Any, options: Options) -> bool:
     if not isinstance(part, str):
         raise _wrong_type(f"{comparator}, on a string,", "a string", part, "operand")
-    return part.casefold() in text.casefold() if leniency.ignore_case else part in text
+    return part.casefold() in text.casefold() if options.ignore_case else part in text
 
 
-def _contains(found: Json, wanted: Any, leniency: Leniency) -> bool:
+def _contains(found: Json, wanted: Any, options: Options) -> bool:
     if type(found) is not list:
         found = exact(found)
     if type(found) is list:
-        if type(wanted) is str and not leniency.ignore_case:
+        if type(wanted) is str and not options.ignore_case:
             return wanted in found
-        return _any_fits(zip(found, repeat(wanted)), leniency.at_items())
+        return _any_fits(zip(found, repeat(wanted)), options.at_items())
     if type(found) is str:
-        return _has_text("contains", found, wanted, leniency)
+        return _has_text("contains", found, wanted, options)
     if found is None:
-        return leniency.null("contains")
+        return options.null("contains")
     raise _wrong_type("contains", "a string or a list", found)
 
 
-def _pattern(operand: Any, leniency: Leniency, written: bool) -> Pattern:
-    text = _operand("matches", "a string", str)(operand, leniency, written)
+def _pattern(operand: Any, options: Options, written: bool) -> Pattern:
+    text = _operand("matches", "a string", str)(operand, options, written)
     if written:
         check_written_pattern(text)
-    return compile_pattern(text, leniency.ignore_case)
+    return compile_pattern(text, options.ignore_case)
 
 
-def _matches(found: Json, pattern: Pattern, leniency: Leniency) -> bool:
+def _matches(found: Json, pattern: Pattern, options: Options) -> bool:
     if isinstance(found, str):
         return pattern.search(found)
     if found is None:
-        return leniency.null("matches")
+        return options.null("matches")
     raise _wrong_type("matches", "a string", found)
 
 
 def _ordering(name: str, compare: Callable[[Any, Any], bool], phrase: str) -> Comparator:
-    def holds(found: Json, bound: Any, leniency: Leniency) -> bool:
+    def holds(found: Json, bound: Any, options: Options) -> bool:
         found = exact(found)
         if found is None:
-            return leniency.null(name)
+            return options.null(name)
         if type(bound) is str:
             if type(found) is not str:
                 raise _wrong_type(f"{name} {jsontext.quote(bound)}", "a string", found)
-            return compare(leniency.fold(found), leniency.fold(bound))
+            return compare(options.fold(found), options.fold(bound))
         if not is_number(found):
             raise _wrong_type(f"{name} {jsontext.quote(bound)}", "a number", found)
         if found != found or bound != bound:
@@ -135,48 +135,48 @@ def _ordering(name: str, compare: Callable[[Any, Any], bool], phrase: str) -> Co
 
 
 def _on_lists(name: str, holds: Holds, wanted: str = "a list") -> Holds:
-    def checked(found: Json, operand: Any, leniency: Leniency) -> bool:
+    def checked(found: Json, operand: Any, options: Options) -> bool:
         if type(found) is list or type(found := exact(found)) is list:
-            return holds(found, operand, leniency.at_items())
+            return holds(found, operand, options.at_items())
         if found is None:
-            return leniency.null(name)
+            return options.null(name)
         raise _wrong_type(name, wanted, found)
 
     return checked
 
 
-def _same_items(found: list[Json], expected: list[Any], leniency: Leniency) -> bool:
-    return len(found) == len(expected) and pairs_up(found, expected, len(found), leniency)
+def _same_items(found: list[Json], expected: list[Any], options: Options) -> bool:
+    return len(found) == len(expected) and pairs_up(found, expected, len(found), options)
 
 
-def _contained_in(found: list[Json], expected: list[Any], leniency: Leniency) -> bool:
-    return pairs_up(found, expected, len(found), leniency)
+def _contained_in(found: list[Json], expected: list[Any], options: Options) -> bool:
+    return pairs_up(found, expected, len(found), options)
 
 
-def _has_all_items(found: list[Json], expected: list[Any], leniency: Leniency) -> bool:
-    return pairs_up(found, expected, len(expected), leniency)
+def _has_all_items(found: list[Json], expected: list[Any], options: Options) -> bool:
+    return pairs_up(found, expected, len(expected), options)
 
 
 _list_contains_all = _on_lists("contains_all", _has_all_items, "a string or a list")
 
 
-def _substrings_held(found: str, parts: list[Any], leniency: Leniency) -> int:
-    return sum([_has_text("contains_all", found, part, leniency) for part in parts])
+def _substrings_held(found: str, parts: list[Any], options: Options) -> int:
+    return sum([_has_text("contains_all", found, part, options) for part in parts])
 
 
-def _contains_all(found: Json, expected: list[Any], leniency: Leniency) -> bool:
+def _contains_all(found: Json, expected: list[Any], options: Options) -> bool:
     if isinstance(found, str):
-        return _substrings_held(found, expected, leniency) == len(expected)
-    return _list_contains_all(found, expected, leniency)
+        return _substrings_held(found, expected, options) == len(expected)
+    return _list_contains_all(found, expected, options)
 
 
-def _paired(found: Json, expected: list[Any], leniency: Leniency) -> int:
+def _paired(found: Json, expected: list[Any], options: Options) -> int:
     if isinstance(found, str):
-        return _substrings_held(found, expected, leniency)
-    return pair_items(found, expected, leniency).size
+        return _substrings_held(found, expected, options)
+    return pair_items(found, expected, options).size
 
 
-def _in_order(found: list[Json], expected: list[Any], leniency: Leniency) -> bool:
+def _in_order(found: list[Json], expected: list[Any], options: Options) -> bool:
     """Taking each expected item as early as possible finds a subsequence if there is one."""
     doubt = None
     for hopeful in (False, True):
@@ -185,7 +185,7 @@ def _in_order(found: list[Json], expected: list[Any], leniency: Leniency) -> boo
             if reached == len(expected):
                 break
             try:
-                reached += fits(item, expected[reached], leniency)
+                reached += fits(item, expected[reached], options)
             except QueryError as error:
                 doubt = doubt or error
                 reached += hopeful
@@ -198,8 +198,8 @@ def _in_order(found: list[Json], expected: list[Any], leniency: Leniency) -> boo
     return False
 
 
-def _in_order_credit(found: list[Json], expected: list[Any], leniency: Leniency) -> float:
-    relation = relate(found, expected, leniency)
+def _in_order_credit(found: list[Json], expected: list[Any], options: Options) -> float:
+    relation = relate(found, expected, options)
     bits = [sum(1 << position for position in group) for group in relation.found_groups]
     masks = [0] * len(expected)
     for group, fitting in zip(relation.expected_groups, relation.sure, strict=True):
@@ -209,23 +209,23 @@ def _in_order_credit(found: list[Json], expected: list[Any], leniency: Leniency)
     return common_subsequence_length(masks, len(found)) / len(expected)
 
 
-def _unique(found: list[Json], _: bool, leniency: Leniency) -> bool:
-    return not mismatch.repeated_items(found, leniency)
+def _unique(found: list[Json], _: bool, options: Options) -> bool:
+    return not mismatch.repeated_items(found, options)
 
 
-def _is_empty(found: Json, wanted: bool, _: Leniency) -> bool:
+def _is_empty(found: Json, wanted: bool, _: Options) -> bool:
     found = exact(found)
     return (found is None or (type(found) in (str, list, dict) and not found)) is wanted
 
 
-def _schema(operand: Any, leniency: Leniency, written: bool) -> Schema:
-    from trajrules.engine.json_schema import Schema, schema_from_run
+def _schema(operand: Any, options: Options, written: bool) -> Schema:
+    from trajrules.comparators.json_schema import Schema, schema_from_run
 
-    schema = _operand("schema", "an object or a boolean", dict, bool)(operand, leniency, written)
+    schema = _operand("schema", "an object or a boolean", dict, bool)(operand, options, written)
     return Schema(schema, written=True) if written else schema_from_run(jsontext.as_text([schema]))
 
 
-def _true(operand: Any, leniency: Leniency, written: bool) -> bool:
+def _true(operand: Any, options: Options, written: bool) -> bool:
     if operand is not True:
         raise _wrong_type("unique", "true", operand, "operand")
     return True

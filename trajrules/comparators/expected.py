@@ -10,9 +10,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from trajrules.engine.demands import Demands
-from trajrules.engine.fingerprints import Anchor, anchors_of, fingerprint
-from trajrules.engine.leniency import Leniency
+from trajrules.comparators.fingerprints import Anchor, anchors_of, fingerprint
+from trajrules.comparators.matchers import Matcher
+from trajrules.comparators.options import Options
 from trajrules.matching import pair_off
 from trajrules.query.errors import QueryError
 from trajrules.values import Json, equal, exact, hash_key, is_number
@@ -21,11 +21,11 @@ from trajrules.values import Json, equal, exact, hash_key, is_number
 _FEW_PAIRS = 36
 
 
-def _all_fit(found: list[Json], expected: list[Any], leniency: Leniency) -> bool:
+def _all_fit(found: list[Json], expected: list[Any], options: Options) -> bool:
     doubt = None
     for position, wanted in enumerate(expected):
         try:
-            if not fits(found[position], wanted, leniency):
+            if not fits(found[position], wanted, options):
                 return False
         except QueryError as error:
             doubt = doubt or error
@@ -34,49 +34,49 @@ def _all_fit(found: list[Json], expected: list[Any], leniency: Leniency) -> bool
     return True
 
 
-def fits(found: Json, expected: Any, leniency: Leniency) -> bool:
+def fits(found: Json, expected: Any, options: Options) -> bool:
     kind = type(expected)
     if kind is str:
         if not isinstance(found, str):
             return False
         return found == expected or (
-            leniency.ignore_case and found.casefold() == expected.casefold()
+            options.ignore_case and found.casefold() == expected.casefold()
         )
     if kind is dict:
         if type(found) is not dict and type(found := exact(found)) is not dict:
-            return found is None and _missing(expected, leniency)
-        return _object_fits(found, expected, leniency)
+            return found is None and _missing(expected, options)
+        return _object_fits(found, expected, options)
     if kind is list:
         if type(found) is not list and type(found := exact(found)) is not list:
-            return found is None and _missing(expected, leniency)
+            return found is None and _missing(expected, options)
         if len(found) != len(expected):
             return False
-        if leniency.any_order:
-            return pairs_up(found, expected, len(found), leniency.at_items())
-        return _all_fit(found, expected, leniency)
-    if kind is Demands:
-        return _meets(found, expected, leniency)
+        if options.any_order:
+            return pairs_up(found, expected, len(found), options.at_items())
+        return _all_fit(found, expected, options)
+    if kind is Matcher:
+        return _meets(found, expected, options)
     if kind is int or kind is float:
         if type(found) is not int and not is_number(found := exact(found)):
             return False
-        return found == expected or leniency.close(found, expected)
+        return found == expected or options.close(found, expected)
     plain = exact(expected)
-    return equal(found, expected) if plain is expected else fits(found, plain, leniency)
+    return equal(found, expected) if plain is expected else fits(found, plain, options)
 
 
-def _missing(expected: Any, leniency: Leniency) -> bool:
+def _missing(expected: Any, options: Options) -> bool:
     """No object or list fits a null. Under `not`, a matcher inside may object to that null."""
-    if leniency.under_not and type(expected) in (dict, list):
+    if options.under_not and type(expected) in (dict, list):
         for inner in expected.values() if type(expected) is dict else expected:
-            fits(None, inner, leniency)
+            fits(None, inner, options)
     return False
 
 
-def _meets(found: Json, matcher: Demands, leniency: Leniency) -> bool:
+def _meets(found: Json, matcher: Matcher, options: Options) -> bool:
     doubt = None
-    for _, holds, operand, _ in matcher.demands:
+    for _, holds, operand, _ in matcher.conditions:
         try:
-            if not holds(found, operand, leniency):
+            if not holds(found, operand, options):
                 return False
         except QueryError as error:
             doubt = doubt or error
@@ -85,16 +85,16 @@ def _meets(found: Json, matcher: Demands, leniency: Leniency) -> bool:
     return True
 
 
-def _object_fits(found: dict[str, Json], expected: dict[str, Any], leniency: Leniency) -> bool:
-    if not leniency.extra_keys:
+def _object_fits(found: dict[str, Json], expected: dict[str, Any], options: Options) -> bool:
+    if not options.extra_keys:
         for key in found:
-            if key not in expected and leniency.at_key(key):
+            if key not in expected and options.at_key(key):
                 return False
     doubt = None
-    inner: Leniency | None = leniency
+    inner: Options | None = options
     for key, wanted in expected.items():
-        if leniency.has_paths:
-            inner = leniency.at_key(key)
+        if options.has_paths:
+            inner = options.at_key(key)
         if inner is None:
             continue
         # A matcher sees a missing key as null, so that {$exists: false} can ask for one.
@@ -135,7 +135,7 @@ class Relation:
     doubt: QueryError | None = None
 
 
-def relate(found: Sequence[Json], expected: Sequence[Any], leniency: Leniency) -> Relation:
+def relate(found: Sequence[Json], expected: Sequence[Any], options: Options) -> Relation:
     few = len(found) * len(expected) <= _FEW_PAIRS
     groups = _singletons if few else _equal_groups
     relation = Relation(groups(found), groups(expected))
@@ -145,7 +145,7 @@ def relate(found: Sequence[Json], expected: Sequence[Any], leniency: Leniency) -
         wanted = expected[group[0]]
         candidates: Sequence[int] = range(len(samples))
         if not few:
-            anchors = tuple(anchors_of(wanted, leniency, ()))
+            anchors = tuple(anchors_of(wanted, options, ()))
             if anchors not in indexes:
                 index = indexes[anchors] = {}
                 for number, sample in enumerate(samples):
@@ -154,7 +154,7 @@ def relate(found: Sequence[Json], expected: Sequence[Any], leniency: Leniency) -
         sure, unsure = [], []
         for number in candidates:
             try:
-                if fits(samples[number], wanted, leniency):
+                if fits(samples[number], wanted, options):
                     sure.append(number)
             except QueryError as error:
                 unsure.append(number)
@@ -184,8 +184,8 @@ class Pairing:
         return self.size >= size
 
 
-def pair_items(found: Sequence[Json], expected: Sequence[Any], leniency: Leniency) -> Pairing:
-    relation = relate(found, expected, leniency)
+def pair_items(found: Sequence[Json], expected: Sequence[Any], options: Options) -> Pairing:
+    relation = relate(found, expected, options)
     sides = (relation.expected_groups, relation.found_groups)
     sizes = [list(map(len, groups)) for groups in sides]
     paired = pair_off(relation.sure, *sizes)
@@ -198,32 +198,32 @@ def pair_items(found: Sequence[Json], expected: Sequence[Any], leniency: Lenienc
     return Pairing(size, missing, unexpected, at_best, relation.doubt)
 
 
-def pairs_up(found: Sequence[Json], expected: Sequence[Any], size: int, leniency: Leniency) -> bool:
+def pairs_up(found: Sequence[Json], expected: Sequence[Any], size: int, options: Options) -> bool:
     """Whether `size` items can be paired, which is all the items of one list or of both."""
     if size > len(found) or size > len(expected):
         return False
     if len(found) * len(expected) <= _FEW_PAIRS:
         try:
-            answer = _pair_greedily(found, expected, size, leniency)
+            answer = _pair_greedily(found, expected, size, options)
         except QueryError:
             answer = None
         if answer is not None:
             return answer
-    return pair_items(found, expected, leniency).reaches(size)
+    return pair_items(found, expected, options).reaches(size)
 
 
 def _pair_greedily(
-    found: Sequence[Json], expected: Sequence[Any], size: int, leniency: Leniency
+    found: Sequence[Json], expected: Sequence[Any], size: int, options: Options
 ) -> bool | None:
     """The answer where taking the first fit settles it, as it nearly always does; else None."""
     free = list(range(len(found)))
     for wanted in expected:
         for position in free:
-            if fits(found[position], wanted, leniency):
+            if fits(found[position], wanted, options):
                 free.remove(position)
                 break
         else:
             if size == len(expected):
                 taken = (item for position, item in enumerate(found) if position not in free)
-                return None if any(fits(item, wanted, leniency) for item in taken) else False
+                return None if any(fits(item, wanted, options) for item in taken) else False
     return len(found) - len(free) >= size or None

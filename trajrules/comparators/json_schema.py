@@ -16,7 +16,7 @@ import referencing.jsonschema
 from jsonschema import ValidationError
 
 from trajrules import jsontext
-from trajrules.engine.leniency import as_written
+from trajrules.comparators.options import as_written
 from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.patterns import check_written_pattern, compile_pattern
 from trajrules.values import Json, copied, hash_key, is_number

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from trajrules.engine.demands import Demands, as_data
-from trajrules.engine.expected import fits, pair_items, relate
-from trajrules.engine.leniency import Leniency
+from trajrules.comparators.expected import fits, pair_items, relate
+from trajrules.comparators.matchers import Matcher, as_data
+from trajrules.comparators.options import Options
 from trajrules.jsontext import quote, shorten
 from trajrules.query.errors import QueryError
 from trajrules.query.syntax import field_text
@@ -18,7 +18,7 @@ from trajrules.values import Json, exact
 from trajrules.wording import counted
 
 if TYPE_CHECKING:
-    from trajrules.engine.json_schema import Schema
+    from trajrules.comparators.json_schema import Schema
 
 MOST_LINES = 5
 # How many items, and differences in each, the search for the closest item looks at.
@@ -62,9 +62,9 @@ def indented(lines: Sequence[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def surely_fits(found: Json, expected: Any, leniency: Leniency) -> bool:
+def surely_fits(found: Json, expected: Any, options: Options) -> bool:
     try:
-        return fits(found, expected, leniency)
+        return fits(found, expected, options)
     except QueryError:
         return False
 
@@ -81,25 +81,25 @@ def _versus(found: Json, expected: Any) -> str:
 
 
 def _differences(
-    found: Json, expected: Any, leniency: Leniency, path: str = ""
+    found: Json, expected: Any, options: Options, path: str = ""
 ) -> Iterator[_Difference]:
     found = exact(found)
     if type(found) is dict and type(expected) is dict:
-        for key in expected if leniency.extra_keys else {**expected, **found}:
+        for key in expected if options.extra_keys else {**expected, **found}:
             if type(item := expected.get(key)) is str and item == found.get(key):
                 continue
-            inner, where = leniency.at_key(key), f"{path}.{shorten(field_text(str(key)))}"
+            inner, where = options.at_key(key), f"{path}.{shorten(field_text(str(key)))}"
             if inner is None:
                 continue
             if key not in expected:
                 yield (where, f"expected no such key, found {quote(found[key])}")
             elif key in found:
                 yield from _differences(found[key], expected[key], inner, where)
-            elif type(expected[key]) is not Demands or not surely_fits(None, expected[key], inner):
+            elif type(expected[key]) is not Matcher or not surely_fits(None, expected[key], inner):
                 wanted = quote(as_data(expected[key]))
                 yield (where, f"expected {wanted}, found no such key")
-    elif type(found) is list and type(expected) is list and leniency.any_order:
-        pairing = pair_items(found, expected, leniency.at_items())
+    elif type(found) is list and type(expected) is list and options.any_order:
+        pairing = pair_items(found, expected, options.at_items())
         for position in pairing.missing:
             yield (path, f"missing {quote(as_data(expected[position]))}")
         for position in pairing.unexpected:
@@ -113,31 +113,31 @@ def _differences(
             elif position >= len(expected):
                 yield (where, f"expected no such item, found {quote(found[position])}")
             else:
-                yield from _differences(found[position], expected[position], leniency, where)
-    elif not surely_fits(found, expected, leniency):
+                yield from _differences(found[position], expected[position], options, where)
+    elif not surely_fits(found, expected, options):
         yield (path, _versus(found, expected))
 
 
-def of_equals(found: Json, expected: Any, leniency: Leniency, subject: Subject) -> Mismatch:
+def of_equals(found: Json, expected: Any, options: Options, subject: Subject) -> Mismatch:
     lines = [
-        f"{subject.at(path)}: {words}" for path, words in _differences(found, expected, leniency)
+        f"{subject.at(path)}: {words}" for path, words in _differences(found, expected, options)
     ]
     if type(found) is not list or type(expected) is not list:
         return Mismatch(capped(lines))
     culprits = [
         position
         for position, item in enumerate(found)
-        if position >= len(expected) or not surely_fits(item, expected[position], leniency)
+        if position >= len(expected) or not surely_fits(item, expected[position], options)
     ]
     return Mismatch(capped(lines), culprits)
 
 
 def _closest(
-    found: list[Json], among: Sequence[int], expected: Any, leniency: Leniency
+    found: list[Json], among: Sequence[int], expected: Any, options: Options
 ) -> tuple[int, list[str]] | None:
     """The position of the item most like an expected object or list, and how it differs."""
     rivals = [
-        (list(islice(_differences(found[at], expected, leniency), _MOST_COMPARED)), at)
+        (list(islice(_differences(found[at], expected, options), _MOST_COMPARED)), at)
         for at in among[:_MOST_COMPARED]
         if type(expected) in (dict, list) and type(found[at]) is type(expected)
     ]
@@ -153,10 +153,10 @@ def _distance(rival: tuple[list[_Difference], int]) -> float:
     return sum([4.0 ** -path.count(".") for path, _ in rival[0]])
 
 
-def of_contains(found: Json, wanted: Any, leniency: Leniency, subject: Subject) -> Mismatch | None:
+def of_contains(found: Json, wanted: Any, options: Options, subject: Subject) -> Mismatch | None:
     if type(found) is not list:
         return None
-    if closest := _closest(found, range(len(found)), wanted, leniency):
+    if closest := _closest(found, range(len(found)), wanted, options):
         position, differences = closest
         head = f"{subject.label}: expected {quote(as_data(wanted))}, found none among {len(found)}"
         item = f"  closest is {subject.item(position)}: {quote(found[position])}"
@@ -166,16 +166,16 @@ def of_contains(found: Json, wanted: Any, leniency: Leniency, subject: Subject) 
 
 def of_pairing(
     *, missing: bool, unexpected: bool
-) -> Callable[[Json, Any, Leniency, Subject], Mismatch | None]:
+) -> Callable[[Json, Any, Options, Subject], Mismatch | None]:
     """The explanation for a comparator that minds missing items, unexpected ones, or both."""
 
-    def explain(found: Json, wanted: Any, leniency: Leniency, subject: Subject) -> Mismatch | None:
+    def explain(found: Json, wanted: Any, options: Options, subject: Subject) -> Mismatch | None:
         if type(found) is str:
-            absent = [part for part in wanted if leniency.fold(part) not in leniency.fold(found)]
+            absent = [part for part in wanted if options.fold(part) not in options.fold(found)]
             return Mismatch([f"{subject.label}: missing {quote(absent)} in {quote(found)}"])
         if type(found) is not list:
             return None
-        pairing = pair_items(found, wanted, leniency)
+        pairing = pair_items(found, wanted, options)
         lacking = pairing.missing if missing else []
         surplus = pairing.unexpected if unexpected else []
         counts = {"missing": len(lacking), "unexpected": len(surplus)}
@@ -183,7 +183,7 @@ def of_pairing(
         lines = []
         for position in lacking[:MOST_LINES]:
             lines.append(f"missing: {quote(as_data(wanted[position]))}")
-            if closest := _closest(found, pairing.unexpected, wanted[position], leniency):
+            if closest := _closest(found, pairing.unexpected, wanted[position], options):
                 lines += [f"  closest is {subject.item(closest[0])}:", *closest[1]]
         if len(lacking) > MOST_LINES:
             lines.append(f"… and {len(lacking) - MOST_LINES} more missing")
@@ -197,20 +197,20 @@ def of_pairing(
     return explain
 
 
-def of_order(found: Json, wanted: Any, leniency: Leniency, subject: Subject) -> Mismatch | None:
+def of_order(found: Json, wanted: Any, options: Options, subject: Subject) -> Mismatch | None:
     if type(found) is not list:
         return None
     reached, after = 0, ""
     for position, item in enumerate(found):
-        if surely_fits(item, wanted[reached], leniency):
+        if surely_fits(item, wanted[reached], options):
             reached, after = reached + 1, f" after {subject.item(position)}"
     head = f"{subject.label}: expected {quote(as_data(wanted))} in that order, found {quote(found)}"
     return Mismatch([head, f"  missing{after}: {quote(as_data(wanted[reached]))}"])
 
 
-def repeated_items(items: list[Json], leniency: Leniency) -> dict[int, int]:
+def repeated_items(items: list[Json], options: Options) -> dict[int, int]:
     """The position of each item that equals an earlier one, and the position of that one."""
-    relation = relate(items, items, leniency)
+    relation = relate(items, items, options)
     repeats: dict[int, int] = {}
     for group, fitting in zip(relation.expected_groups, relation.sure, strict=True):
         first = min((relation.found_groups[number][0] for number in fitting), default=len(items))
@@ -218,10 +218,10 @@ def repeated_items(items: list[Json], leniency: Leniency) -> dict[int, int]:
     return dict(sorted(repeats.items()))
 
 
-def of_unique(found: Json, _: bool, leniency: Leniency, subject: Subject) -> Mismatch | None:
+def of_unique(found: Json, _: bool, options: Options, subject: Subject) -> Mismatch | None:
     if type(found) is not list:
         return None
-    repeats = repeated_items(found, leniency)
+    repeats = repeated_items(found, options)
     lines = [
         f"{subject.item(later)} repeats {subject.item(first)}: {quote(found[later])}"
         for later, first in islice(repeats.items(), MOST_LINES)
@@ -230,18 +230,18 @@ def of_unique(found: Json, _: bool, leniency: Leniency, subject: Subject) -> Mis
     return Mismatch([head, *indented(capped(lines, len(repeats)))], list(repeats))
 
 
-def of_exists(found: Json, wanted: bool, _: Leniency, subject: Subject) -> Mismatch:
+def of_exists(found: Json, wanted: bool, _: Options, subject: Subject) -> Mismatch:
     expected = "a value" if wanted else "null"
     return Mismatch([f"{subject.label}: expected {expected}, found {quote(found)}"])
 
 
-def of_empty(found: Json, wanted: bool, _: Leniency, subject: Subject) -> Mismatch:
+def of_empty(found: Json, wanted: bool, _: Options, subject: Subject) -> Mismatch:
     expected = "nothing" if wanted else "something"
     culprits = range(len(found)) if type(found) is list else ()
     return Mismatch([f"{subject.label}: expected {expected}, found {quote(found)}"], culprits)
 
 
-def of_schema(found: Json, schema: Schema, _: Leniency, subject: Subject) -> Mismatch:
+def of_schema(found: Json, schema: Schema, _: Options, subject: Subject) -> Mismatch:
     faults = list(islice(schema.faults(found), 10_000))
     lines = []
     for fault in faults[:MOST_LINES]:

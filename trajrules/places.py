@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from trajrules.diagnostics import Finding, Location, Severity
-from trajrules.query.bindings import QueryText
+from trajrules.diagnostics import Finding, Location, finding
 from trajrules.values import Json
 
 DataPath = tuple[str | int, ...]
@@ -26,7 +26,10 @@ class Mark:
 
 @dataclass(eq=False)
 class Document:
-    """`unreadable` holds the paths of values that were reported, and replaced, while reading."""
+    """`unreadable` holds the paths of values that were reported, and replaced, while reading.
+
+    `faulty` holds each path at or under which something broke the schema.
+    """
 
     file: str
     data: Json = None
@@ -34,6 +37,13 @@ class Document:
     mark: Mark | None = None
     findings: list[Finding] = field(default_factory=list)
     unreadable: set[DataPath] = field(default_factory=set)
+    faulty: set[DataPath] = field(default_factory=set)
+
+    @classmethod
+    def of_typed(cls, text: str, file: str) -> Document:
+        """A text, such as a query, that was typed outside any rubric."""
+        lines = text.split("\n")
+        return cls(file, text, text, Mark(0, 0, end=(len(lines) - 1, len(lines[-1]))))
 
     @cached_property
     def lines(self) -> list[str]:
@@ -70,6 +80,21 @@ class Place:
         return value
 
     @property
+    def is_sound(self) -> bool:
+        return self.pinned or self.path not in self.document.faulty
+
+    def sound_keys(self, mapping: Json = None, nesting: Collection[str] = ()) -> dict[str, Json]:
+        """The keys with no fault inside, and those of `nesting`, whose parts are judged apart."""
+        mapping = self.value if mapping is None else mapping
+        if type(mapping) is not dict or self.is_sound:
+            return mapping if type(mapping) is dict else {}
+        return {k: v for k, v in mapping.items() if k in nesting or (self / k).is_sound}
+
+    def items(self) -> list[Place]:
+        """The place of each item, if this is a list."""
+        return [self / at for at in range(len(self.value))] if type(self.value) is list else []
+
+    @property
     def mark(self) -> Mark | None:
         """The mark of this value, or of the nearest one around it."""
         mark = self.document.mark
@@ -79,37 +104,34 @@ class Place:
             mark = mark.children[key]
         return mark
 
-    def location(self, offset: int | None = None) -> Location:
-        """Where the value starts or, in a string, where its character at `offset` is."""
+    def location(self, start: int | None = None, end: int | None = None) -> Location:
+        """Where the value is or, in a string, where its characters from `start` to `end` are."""
         mark = self.mark
-        if mark is None:
-            return self._at(None)
-        if offset is None or self.pinned or not isinstance(text := self.value, str):
-            return self._at((mark.line, mark.column))
-        return self._at(_find_character(self.document.lines, mark, text, offset))
+        if mark is None or start is None or self.pinned or not isinstance(text := self.value, str):
+            return self._at(mark)
+        line, column = _find_character(self.document.lines, mark, text, start)
+        last = _find_character(self.document.lines, mark, text, end - 1) if end else None
+        return self._at(Mark(line, column, end=(last[0], last[1] + 1) if last else mark.end))
 
     def key_location(self) -> Location:
         around = Place(self.document, self.path[:-1]).mark
         key = around.keys.get(self.path[-1]) if around and self.path else None
-        return self._at((key.line, key.column)) if key else self.location()
+        return self._at(key or self.mark)
 
-    def _at(self, position: tuple[int, int] | None) -> Location:
+    def _at(self, mark: Mark | None) -> Location:
+        file = self.document.file
         path = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in self.path)
-        line, column = (position[0] + 1, position[1] + 1) if position else (None, None)
-        return Location(self.document.file, line, column, path.removeprefix("."))
+        if mark is None:
+            return Location(file, path=path.removeprefix("."))
+        line, column = max(mark.end, (mark.line, mark.column))
+        start = (mark.line + 1, mark.column + 1)
+        return Location(file, *start, path.removeprefix("."), line + 1, column + 1)
 
-    def finding(
-        self, code: str, message: str, hint: str = "", severity: Severity = "error"
-    ) -> Finding:
-        return Finding(code, message, self.location(), hint, severity)
+    def finding(self, code: str, message: str, hint: str = "") -> Finding:
+        return finding(code, message, self.location(), hint)
 
-    def key_finding(
-        self, code: str, message: str, hint: str = "", severity: Severity = "error"
-    ) -> Finding:
-        return Finding(code, message, self.key_location(), hint, severity)
-
-    def query(self, text: str) -> QueryText:
-        return QueryText(text, self.location, generated=self.pinned)
+    def key_finding(self, code: str, message: str, hint: str = "") -> Finding:
+        return finding(code, message, self.key_location(), hint)
 
 
 _ESCAPE_WIDTHS = {"x": 4, "u": 6, "U": 10}

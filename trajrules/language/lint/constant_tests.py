@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
-from trajrules.engine.comparators import COMPARATORS
-from trajrules.engine.rules import Assertion, Comparison, Matcher, Place, Shorthand, Test
+from trajrules.comparators.table import COMPARATORS
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import ORDERINGS, PAIRINGS
 from trajrules.language.lint.shapes import Shape
 from trajrules.language.shorthands import OPTIONS, SHORTHANDS
-from trajrules.query.bindings import QueryText
-from trajrules.query.errors import QueryMistake
-from trajrules.query.syntax import parse
+from trajrules.places import Place
+from trajrules.query.checked import Query
+from trajrules.rules.assertions import Assertion, Comparison, ShorthandUse, Test, WrittenMatcher
 from trajrules.values import Json, is_number, type_name
 
 # For each option: the type of the equalities that it loosens, and how to speak of them.
@@ -27,9 +25,9 @@ _LOOSENS = {
 }
 
 
-def check_foregone(notes: Notes, test: Test, value: Shape) -> None:
+def check_constant(notes: Notes, test: Test, value: Shape) -> None:
     if value.types == {"null"}:
-        spot = partial(test.query.locate, 0)
+        spot = test.query.locate
         notes.report("always-null", spot, "this query gives null on every run")
         return
     for comparison in test.comparisons:
@@ -62,10 +60,8 @@ def _always_alike(test: Test, comparison: Comparison, value: Shape) -> tuple[str
     return None
 
 
-def _is_length(query: QueryText) -> bool:
-    try:
-        node = parse(query.text)
-    except QueryMistake:
+def _is_length(query: Query) -> bool:
+    if (node := query.node) is None:
         return False
     last = node.children[-1] if node.kind == "chain" else node
     return last.kind == "call" and last.value == "length"
@@ -84,9 +80,9 @@ def _compared_types(comparisons: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _types_in(operand: Any) -> Iterator[str]:
-    if isinstance(operand, QueryText):
+    if isinstance(operand, Query):
         yield "any"
-    elif isinstance(operand, Matcher):
+    elif isinstance(operand, WrittenMatcher):
         yield from _compared_types(operand.comparisons)
     else:
         yield type_name(operand)
@@ -115,7 +111,7 @@ def check_partial(notes: Notes, assertion: Assertion) -> None:
         credits = any(COMPARATORS[it.name].credit for it in body.comparisons)
         if credits or body.zero_at is not None or not body.comparisons:
             return
-    elif body is None or (isinstance(body, Shorthand) and SHORTHANDS[body.name].takes_partial):
+    elif body is None or (isinstance(body, ShorthandUse) and SHORTHANDS[body.name].takes_partial):
         return
     sharing = [name for name, shorthand in SHORTHANDS.items() if shorthand.takes_partial]
     hint = f"it belongs beside each, {', '.join([*PAIRINGS, *sharing])}"

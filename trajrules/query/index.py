@@ -25,7 +25,7 @@ _WINDOWS = [
 
 
 @dataclass
-class Plan:
+class IndexPlan:
     """A filter's conditions, by what an index can do with them.
 
     `per_row` has what does not depend on the item, in its written order so that it raises wherever
@@ -42,8 +42,8 @@ def depends_on_item(node: Node, names: Names) -> bool:
     return any(names.binding(name).loop for name in node.variables())
 
 
-def plan_lookup(condition: Node, names: Names) -> Plan:
-    plan = Plan()
+def plan_index(condition: Node, names: Names) -> IndexPlan:
+    plan = IndexPlan()
     conditions = conjuncts(condition)
     while conditions:
         part = conditions.pop(0)
@@ -131,7 +131,7 @@ def _may_raise(part: Node, names: Names) -> bool:
 
 
 @dataclass(frozen=True)
-class Lookup:
+class Index:
     """`key_of` gives a row's key values, or None if it fails a condition."""
 
     slot: int

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.judging import holding, result_of, verdict
+from tests.engine.one_check import holding, result_of, verdict
 from trajrules import RubricError
-from trajrules.engine.comparators import COMPARATORS
-from trajrules.engine.demands import Demand, Demands
-from trajrules.engine.expected import fits, pair_items, pairs_up
-from trajrules.engine.leniency import Leniency
+from trajrules.comparators.expected import fits, pair_items, pairs_up
+from trajrules.comparators.matchers import Condition, Matcher
+from trajrules.comparators.options import Options
+from trajrules.comparators.table import COMPARATORS
 from trajrules.language.reading import read_text
 from trajrules.language.validation import rubric_schema
 from trajrules.matching import pair_off
@@ -338,7 +338,7 @@ OPTIONS = [
     {"ignore": ["a"]},
     {"unordered": ["b"]},
 ]
-AT_LEAST_TWO = Demands([Demand("at_least", lambda found, *_: found in (2, 3), 2, 2)])
+AT_LEAST_TWO = Matcher([Condition("at_least", lambda found, *_: found in (2, 3), 2, 2)])
 
 
 def random_item(rng, extra=()):
@@ -352,9 +352,7 @@ def random_item(rng, extra=()):
 
 
 def random_leniency(rng):
-    return Leniency.of(
-        {k: v for option in rng.sample(OPTIONS, 2) for k, v in option.items()}, False
-    )
+    return Options.of({k: v for option in rng.sample(OPTIONS, 2) for k, v in option.items()}, False)
 
 
 @settings(max_examples=200)
@@ -362,14 +360,14 @@ def random_leniency(rng):
 def test_pairing_equals_brute_force(rng):
     found = [random_item(rng) for _ in range(rng.randrange(6))]
     expected = [random_item(rng, [AT_LEAST_TWO]) for _ in range(rng.randrange(6))]
-    leniency = random_leniency(rng)
-    table = [[fits(item, wanted, leniency) for item in found] + [False] * 5 for wanted in expected]
+    options = random_leniency(rng)
+    table = [[fits(item, wanted, options) for item in found] + [False] * 5 for wanted in expected]
     orders = permutations(range(max(len(found), len(expected))))
     best = max(sum(row[at] for row, at in zip(table, order, strict=False)) for order in orders)
-    pairing = pair_items(found, expected, leniency)
+    pairing = pair_items(found, expected, options)
     assert pairing.size == best
     for size in (len(found), len(expected)):
-        assert pairs_up(found, expected, size, leniency) is (best == size)
+        assert pairs_up(found, expected, size, options) is (best == size)
     assert (len(pairing.missing), len(pairing.unexpected)) == (
         len(expected) - best,
         len(found) - best,
@@ -381,11 +379,11 @@ def test_pairing_equals_brute_force(rng):
 def test_hashing_long_lists_loses_no_pair(rng):
     found = [random_item(rng) for _ in range(30)]
     expected = [random_item(rng, [AT_LEAST_TWO]) for _ in range(30)]
-    leniency = random_leniency(rng)
+    options = random_leniency(rng)
     edges = [
-        [at for at, it in enumerate(found) if fits(it, wanted, leniency)] for wanted in expected
+        [at for at, it in enumerate(found) if fits(it, wanted, options)] for wanted in expected
     ]
-    assert pair_items(found, expected, leniency).size == sum(pair_off(edges, [1] * 30, [1] * 30)[0])
+    assert pair_items(found, expected, options).size == sum(pair_off(edges, [1] * 30, [1] * 30)[0])
 
 
 @pytest.mark.parametrize("length", [1, 40])

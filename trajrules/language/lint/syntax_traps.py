@@ -18,7 +18,7 @@ _ACCESS = ("field", "index", "slice")
 _TAKING_TEXT = ("contains", "starts_with", "ends_with", "matches", "find_all", "split", "replace")
 
 
-class Spelling:
+class SyntaxTraps:
     """Reports a query's traps, and keeps the nodes at fault so that each is reported once.
 
     `mistaken` has the ids of those whose value means nothing. `operands` has those of the lone

@@ -19,7 +19,7 @@ def as_written(number: float) -> Fraction:
 
 
 @dataclass(eq=False)
-class Leniency:
+class Options:
     """`ignore` and `unordered` hold what is left of each path at this spot."""
 
     extra_keys: bool = False
@@ -30,14 +30,14 @@ class Leniency:
     under_not: bool = False
     any_order: bool = False  # whether a list at this very spot is a multiset
     has_paths: bool = field(init=False)
-    _inside: dict[Hashable, Leniency | None] = field(init=False, default_factory=dict)
+    _inside: dict[Hashable, Options | None] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         self.has_paths = bool(self.ignore or self.unordered or self.any_order)
         self._named = {path[0] for path in self.ignore | self.unordered}
 
     @classmethod
-    def of(cls, options: Mapping[str, Json], under_not: bool) -> Leniency:
+    def of(cls, options: Mapping[str, Json], under_not: bool) -> Options:
         def paths(name: str) -> frozenset[Path]:
             return frozenset(tuple(path.split(".")) for path in options.get(name, ()))
 
@@ -50,7 +50,7 @@ class Leniency:
             under_not,
         )
 
-    def at_key(self, key: str) -> Leniency | None:
+    def at_key(self, key: str) -> Options | None:
         """The options for one key's value, or None if that key is ignored."""
         if not self.has_paths:
             return self
@@ -68,7 +68,7 @@ class Leniency:
             )
         return self._inside[key]
 
-    def at_items(self) -> Leniency:
+    def at_items(self) -> Options:
         """The options for a list's items. Paths pass through; being unordered does not."""
         if not self.any_order:
             return self

@@ -1,0 +1,105 @@
+"""A rubric is compiled again exactly when its content, or that of a file it reads, changes."""
+
+import gc
+import os
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from trajrules import NoErrors, RubricError, Step, Trajectory, grade, load_rubric, parse_rubric
+from trajrules.language.reading import read_no_file
+from trajrules.rubric import cache
+
+WIPES = {"steps": [{"tool": "wipe", "args": {"n": 1}}]}
+
+
+def rewrite(path, text):
+    """With the same size and times, which a cache by `stat` would miss."""
+    before = path.stat()
+    path.write_text(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_an_edit_to_the_file_or_to_any_base_is_seen_at_once(tmp_path):
+    top, middle, base = (tmp_path / f"{name}.yaml" for name in ("top", "middle", "base"))
+    top.write_text("extends: middle.yaml\nchecks: [tool_not_used: aaaa]")
+    middle.write_text("extends: base.yaml")
+    base.write_text("checks: [tool_not_used: bbbb]")
+    assert grade(top, WIPES).passed
+    assert load_rubric(top).compile() is load_rubric(top).compile()
+    rewrite(base, "checks: [tool_not_used: wipe]")
+    assert not grade(top, WIPES).passed
+    rewrite(base, "checks: [tool_not_used: bbbb]")
+    rewrite(top, "extends: middle.yaml\nchecks: [tool_not_used: wipe]")
+    assert not grade(top, WIPES).passed
+    base.unlink()
+    with pytest.raises(RubricError, match=r"middle.yaml:1:10: .*cannot read"):
+        grade(top, WIPES)
+
+
+def test_a_relative_path_follows_the_working_folder(tmp_path, monkeypatch):
+    for tool in ("wipe", "look"):
+        (tmp_path / tool).mkdir()
+        monkeypatch.chdir(tmp_path / tool)
+        (tmp_path / tool / "rubric.yaml").write_text("extends: base.yaml")
+        (tmp_path / tool / "base.yaml").write_text(f"checks: [tool_used: {tool}]")
+        assert grade("rubric.yaml", WIPES).passed is (tool == "wipe")
+
+
+def test_a_mapping_goes_by_content_and_type():
+    check = {"query": "steps[0].args.n", "equals": 1}
+    assert grade({"checks": [check]}, WIPES).passed
+    assert load_rubric({"checks": [check]}).compile() is load_rubric({"checks": [check]}).compile()
+    check["equals"] = True
+    assert not grade({"checks": [check]}, WIPES).passed
+
+
+def test_the_cache_opens_no_file_that_the_caller_refuses(tmp_path):
+    (tmp_path / "base.yaml").write_text("checks: [no_errors: true]")
+    parse_rubric("extends: base.yaml", tmp_path / "top.yaml")
+    with pytest.raises(RubricError, match="not opened here"):
+        parse_rubric("extends: base.yaml", tmp_path / "top.yaml", read_file=read_no_file)
+
+
+def test_a_loaded_rubric_is_the_callers_own():
+    data = {"checks": [{"tool_not_used": "wipe"}], "examples": [{"run": WIPES, "status": "fail"}]}
+    mine = load_rubric(data)
+    mine.checks[0].gating = False
+    mine.checks.append(NoErrors())
+    mine.warnings.append("mine")
+    mine.examples[0].run["steps"].clear()
+    assert mine.grade(WIPES).passed
+    other = load_rubric(data)
+    assert (len(other.checks), other.warnings, other.examples[0].run) == (1, [], WIPES)
+    assert not other.grade(WIPES).passed and not grade(data, WIPES).passed
+
+
+def test_a_warning_is_given_by_every_call():
+    data = {"checks": [{"tool_used": "wipe", "gating": False}]}
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="cannot-fail"):
+            grade(data, WIPES)
+
+
+def test_threads_share_a_bounded_cache():
+    def passes(number):
+        return grade({"checks": [{"step_budget": number % 50}]}, WIPES).passed
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(passes, range(200))) == [at % 50 > 0 for at in range(200)]
+    assert len(cache._kept) == cache._MOST_KEPT
+
+
+def test_nothing_of_a_run_outlives_its_score():
+    class Text(str):
+        pass
+
+    rubric = load_rubric({"checks": [{"query": "final_answer", "equals": "yes"}]})
+    answer = Text("no")
+    kept = weakref.ref(answer)
+    assert "no" in rubric.grade(Trajectory(final_answer=answer)).results[0].detail
+    assert rubric.grade(Trajectory(steps=[Step("a")], final_answer="no")).status == "fail"
+    del answer
+    gc.collect()
+    assert kept() is None

@@ -1,0 +1,1 @@
+"""Comparators: whether a value fits an operand, and how it differs."""

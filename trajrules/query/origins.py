@@ -1,0 +1,83 @@
+"""The steps that a query's value comes from, which are those to blame for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from trajrules.query.bindings import Frame
+from trajrules.query.checked import Query, Variable
+from trajrules.query.compiled import compile_checked, emit_query
+from trajrules.query.emit import Emitter
+from trajrules.query.emit_lists import EVERY_STEP
+from trajrules.query.kinds import Evaluate, Kind, Slots
+from trajrules.query.syntax import CURRENT, Node, chain, conjunction
+from trajrules.query.view import RunView
+from trajrules.query.writer import Value
+
+_LONGEST_PATH_TO_A_STEP = 8
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The steps behind a query's value.
+
+    `shape` says how: the value has an item from each step, or counts them, or lies in one step.
+    Where a projection may drop nulls, `candidates` has too many steps and `kept` is exact.
+    """
+
+    shape: Literal["items", "count", "one"]
+    candidates: Evaluate
+    kept: Evaluate | None = None
+    is_every_step: bool = False
+
+    def steps(self, view: RunView, slots: Slots, size: int | None) -> Sequence[int]:
+        """The steps, given the `size` that the value has or counts."""
+        found = self.candidates(view, slots)
+        if self.shape == "one":
+            return () if found is None else (found,)
+        steps: Sequence[int] = found
+        return self.kept(view, slots) if self.kept and len(steps) != size else steps
+
+
+def trace(query: Query, frame: Frame) -> Origins | None:
+    """Which steps a query's value comes from, where that can be told."""
+
+    def emitted(part: Node) -> Value:
+        return emit_query(Emitter(frame), replace(query, node=part), "held")
+
+    def held(part: Node) -> Evaluate:
+        return compile_checked(replace(query, node=part), frame, "held")
+
+    def whole(part: Node, counted: bool = False) -> Origins | None:
+        inner = trace(replace(query, node=part), frame)
+        if counted and inner and inner.shape == "items":
+            return replace(inner, shape="count")
+        return inner if inner and inner.shape == "one" else None
+
+    node = query.tree
+    value = emitted(node)
+    if value.kind is Kind.STEP:
+        return Origins("one", held(node))
+    if value.kind is Kind.STEPS:
+        return Origins("items", held(node), is_every_step=value == EVERY_STEP)
+    if node.kind == "variable" and isinstance(target := query.names.get(node.value), Variable):
+        return trace(target.value, frame) if isinstance(target.value, Query) else None
+    if node.kind in ("project", "filter") and emitted(node.children[0]).kind is Kind.STEPS:
+        source, take, *conditions = node.children
+        present = Node("compare", (take, Node("literal")), "!=")
+        candidates = Node("filter", (source, CURRENT, *conditions)) if conditions else source
+        kept = Node("filter", (source, CURRENT, conjunction([*conditions, present])))
+        return Origins("items", held(candidates), held(kept))
+    if node.kind == "chain":
+        *path, last = node.children
+        if last.kind == "call" and last.value == "length" and last.children[0].kind == "current":
+            return whole(chain(path), counted=True)
+        for length in range(1, min(len(node.children), _LONGEST_PATH_TO_A_STEP)):
+            if emitted(prefix := chain(node.children[:length])).kind is Kind.STEP:
+                return Origins("one", held(prefix))
+    elif node.kind in ("project", "filter", "flatten", "values", "call") and node.children:
+        first = node.children[0]
+        return None if first.kind == "expref" else whole(first, counted=node.value == "length")
+    return None

@@ -1,0 +1,1 @@
+"""The checked rubric, which grading, lint, explain, audit and the builder all read."""
