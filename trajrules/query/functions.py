@@ -250,11 +250,16 @@ FUNCTIONS: dict[str, Function] = {
     "zip": Function((LIST, LIST), lambda a, b: list(map(list, zip(a, b, strict=False))), Kind.LIST),
     "items": Function((OBJECT,), lambda fields: list(map(list, fields.items())), Kind.LIST),
     "round": Function((NUMBER, NUMBER), _guarded("round", value_functions.rounded), Kind.NUMBER),
-    "commands": Function((COMMAND,), shell_functions.commands, Kind.LIST),
+    "commands": Function((COMMAND,), shell_functions.on_use("commands"), Kind.LIST),
+    "command_effects": Function((COMMAND,), shell_functions.on_use("command_effects"), Kind.LIST),
+    "command_fits": Function(
+        (OBJECT, COMMAND_PATTERNS), shell_functions.on_use("command_fits"), Kind.BOOLEAN
+    ),
+    "unread_edits": Function((LIST,), value_functions.unread_edits, Kind.LIST),
     "runs_command": Function(
-        (COMMAND, COMMAND_PATTERNS), shell_functions.runs_command, Kind.BOOLEAN
+        (COMMAND, COMMAND_PATTERNS), shell_functions.on_use("runs_command"), Kind.BOOLEAN
     ),
     "banned_commands": Function(
-        (COMMAND, COMMAND_PATTERNS), shell_functions.banned_commands, Kind.LIST
+        (COMMAND, COMMAND_PATTERNS), shell_functions.on_use("banned_commands"), Kind.LIST
     ),
 }

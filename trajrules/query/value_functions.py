@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
+from itertools import dropwhile
 
 from trajrules import jsontext, limits
 from trajrules.query.errors import QueryError
@@ -30,6 +32,7 @@ _NUMBER = re.compile(
     (?= (?P<after> {_LETTER} )? )""",
     re.VERBOSE,
 )
+_DEEPEST_PATH = 32
 
 
 def to_time(text: str) -> float:
@@ -62,8 +65,12 @@ def numbers(text: str) -> list[float]:
 
 
 def read_globs(patterns: str | list[Json]) -> Callable[[str], object]:
-    texts = [patterns] if isinstance(patterns, str) else list(map(exact, patterns))
-    if not all(type(text) is str for text in texts):
+    return _globs(patterns) if isinstance(patterns, str) else _globs(*patterns)
+
+
+@lru_cache(maxsize=512)
+def _globs(*texts: Json) -> Callable[[str], object]:
+    if not all(isinstance(text, str) for text in texts):
         raise TypeError
     return re.compile("|".join(map(wildcard_pattern, texts)) if texts else "(?!)", re.S).fullmatch
 
@@ -73,6 +80,41 @@ def normalize_path(path: str, base: str) -> str:
     if not joined.startswith("/"):
         raise QueryError(f"normalize_path() needs an absolute base, not {jsontext.quote(base)}")
     return posixpath.normpath("/" + joined.lstrip("/"))  # normpath would keep a leading //
+
+
+def unread_edits(calls: list[Json]) -> list[list[str]]:
+    """For each `{turn, reads, edits}`, the paths in `edits` that no earlier turn `reads`."""
+    rows = list(map(_read_and_edited, calls))
+    # The working folder is not known, so two paths are one file if either ends with the other.
+    whole: dict[tuple[str, ...], float] = {}
+    endings: dict[tuple[str, ...], float] = {}
+    for turn, reads, _ in sorted(rows, key=lambda row: row[0]):
+        for path in reads:
+            whole.setdefault((tails := _endings(path))[0], turn)
+            for tail in (*tails, ("*",)):
+                endings.setdefault(tail, turn)
+
+    def first_read(path: str) -> float:
+        tails = _endings(path)
+        return min(endings.get(tails[0], math.inf), *(whole.get(it, math.inf) for it in tails))
+
+    return [[path for path in edits if first_read(path) >= turn] for turn, _, edits in rows]
+
+
+def _read_and_edited(call: Json) -> tuple[float, list[str], list[str]]:
+    match call:
+        case {"turn": int() | float() as turn, "reads": [*reads], "edits": [*edits]}:
+            if all(isinstance(path, str) for path in (*reads, *edits)):
+                return turn, reads, edits
+    wanted = "a turn, and lists of paths as reads and edits"
+    raise QueryError(f"unread_edits() needs {wanted}, not {jsontext.quote(call)}")
+
+
+def _endings(path: str) -> list[tuple[str, ...]]:
+    """a/b gives (a, b) and (b,). What leads out of the working folder is left off."""
+    parts = posixpath.normpath(path.replace("\\", "/")).split("/")[-_DEEPEST_PATH:]
+    names = tuple(dropwhile(lambda part: part in ("", "..", "~") or part[0] == "$", parts[:-1]))
+    return [(*names[at:], parts[-1]) for at in range(len(names) + 1)]
 
 
 def leaves(value: Json) -> list[Json]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from trajrules.shell import ShellError
 from trajrules.shell.options import read_options
 from trajrules.shell.scanner import Redirect, Script, Simple, scan
-from trajrules.shell.words import MARK, Reading, ShellError, unescape
+from trajrules.shell.words import MARK, Reading, unescape
 from trajrules.shell.wrappers import SHELLS, ScriptFile, inner_commands
 
 if TYPE_CHECKING:
@@ -34,31 +36,25 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
-class _Streams:
+class Streams:
     stdin: str | None = None
     fed: bool = False  # from a pipe or a file, even if the text is not known
-    writes: tuple[str, ...] = ()
+    writes: tuple[Redirect, ...] = ()
 
-    def redirected(self, redirects: list[Redirect]) -> _Streams:
+    def redirected(self, redirects: list[Redirect]) -> Streams:
         stdin, fed, writes = self.stdin, self.fed, list(self.writes)
         for redirect in redirects:
             operator, target = redirect.operator, redirect.target
             if operator[0] == "<" and redirect.descriptor in (None, "0"):
                 stdin, fed = (target if operator[:2] == "<<" else None), target != "/dev/null"
             if ">" in operator and not (operator == ">&" and re.fullmatch(r"\d*-?", target)):
-                writes.append(target)
-        return _Streams(stdin, fed, tuple(writes))
+                writes.append(redirect)
+        return Streams(stdin, fed, tuple(writes))
 
 
 def read_commands(source: str | Sequence[str]) -> list[Command]:
     """The commands of shell text, or of a list of arguments. Raises ShellError."""
-    words = [word.replace(MARK, "") for word in ([source] if isinstance(source, str) else source)]
-    walk = _Walk(Reading(sum(map(len, words))))
-    if len(words) == 1:
-        walk.text(words[0], _Streams())
-    elif words:
-        walk.command(words, _Streams())
-    return walk.found
+    return Walk(source).read()
 
 
 @cache
@@ -86,26 +82,41 @@ def _simple(script: Script, node: Node | None) -> Simple:
     return script.simples[int(name[1:])]
 
 
-class _Walk:
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
+class Walk:
+    """Goes through the commands of one text, in order."""
+
+    def __init__(self, source: str | Sequence[str]) -> None:
+        words = [source] if isinstance(source, str) else source
+        self.source = [word.replace(MARK, "") for word in words]
+        self.reading = Reading(sum(map(len, words)))
         self.found: list[Command] = []
         # The files that the text itself has written, which it may go on to run.
         self.files: dict[str, str] = {}
 
-    def text(self, text: str, streams: _Streams) -> str | None:
+    def read(self) -> list[Command]:
+        if len(self.source) == 1:
+            self.text(self.source[0], Streams())
+        elif self.source:
+            self.command(self.source, Streams())
+        return self.found
+
+    def apart(self) -> AbstractContextManager[None]:
+        """Around what runs in a process of its own."""
+        return self.reading.nested()
+
+    def text(self, text: str, streams: Streams) -> str | None:
         return self.script(scan(text, self.reading), streams)
 
-    def script(self, script: Script, streams: _Streams) -> str | None:
+    def script(self, script: Script, streams: Streams) -> str | None:
         """List a script's commands. Like the methods below, it gives their output if known."""
-        with self.reading.nested():
+        with self.apart():
             return self.statement(script, _parse(script), streams)
 
-    def statement(self, script: Script, root: Node, streams: _Streams) -> str | None:
+    def statement(self, script: Script, root: Node, streams: Streams) -> str | None:
         # A long a && b && c is a deep tree, so this loops where it can.
         outputs: list[str | None] = []
         # The grammar hangs a redirect on the whole of `a | { b; } > f`. It is for the last part.
-        waiting: list[tuple[Node, _Streams, list[Redirect]]] = [(root, streams, [])]
+        waiting: list[tuple[Node, Streams, list[Redirect]]] = [(root, streams, [])]
         while waiting:
             node, streams, redirects = waiting.pop()
             parts = node.named_children
@@ -118,11 +129,14 @@ class _Walk:
             elif node.type == "list":
                 waiting += [(parts[1], streams, redirects), (parts[0], streams, [])]
             elif node.type == "pipeline":
-                with self.reading.nested():
+                with self.apart():
                     piped = replace(streams, writes=())
                     for part in parts[:-1]:
-                        piped = _Streams(self.statement(script, part, piped), fed=True)
+                        piped = Streams(self.statement(script, part, piped), fed=True)
                 waiting.append((parts[-1], replace(piped, writes=streams.writes), redirects))
+            elif node.type == "subshell" and node != root:
+                with self.apart():
+                    outputs.append(self.statement(script, node, streams.redirected(redirects)))
             elif node.type in ("command", "word", "extglob_pattern") and node.text != b"f":
                 outputs.append(self.simple(_simple(script, node), streams))
             else:
@@ -134,7 +148,7 @@ class _Walk:
         self.reading.spend(sum(len(output or "") for output in outputs[1:]))
         return "".join(filter(None, outputs))
 
-    def simple(self, simple: Simple, streams: _Streams) -> str | None:
+    def simple(self, simple: Simple, streams: Streams) -> str | None:
         own = streams.redirected(simple.redirects)
         self.reading.spend(len(own.writes))
         output: str | None = ""
@@ -146,10 +160,12 @@ class _Walk:
         self.substitutions(simple, streams)
         return output
 
-    def substitutions(self, simple: Simple, streams: _Streams) -> None:
+    def substitutions(self, simple: Simple, streams: Streams) -> dict[str, str | None]:
+        outputs = {}
         for script in simple.substitutions:
-            inherited = _Streams(fed=True) if script.is_written_to else replace(streams, writes=())
-            self.script(script, inherited)
+            inherited = Streams(fed=True) if script.is_written_to else replace(streams, writes=())
+            outputs[script.mark] = self.script(script, inherited)
+        return outputs
 
     def remember(self, path: str, text: str | None, *, appends: bool) -> None:
         path = posixpath.normpath(self.reading.written(path))
@@ -158,34 +174,42 @@ class _Walk:
             self.files[path] = earlier + text if appends else text
             self.reading.spend(len(earlier) * appends // 64)  # copying is far cheaper than reading
 
-    def command(self, words: list[str], streams: _Streams, *, sourced: bool = False) -> str | None:
-        written = self.reading.written
+    def command(self, words: list[str], streams: Streams, *, sourced: bool = False) -> str | None:
         self.reading.spend(len(words))
-        name, args = words[0].rpartition("/")[2], words[1:]
-        program = None if MARK in name else name
-        shown = list(map(written, words))
-        stdin = streams.stdin and written(streams.stdin)
-        writes = [path for path in map(written, streams.writes) if not path.startswith(">(")]
-        self.found.append(Command(program, shown[1:], stdin, writes, " ".join(shown)))
-        output = _output(name, args, streams.stdin, self.reading)
+        name = words[0].rpartition("/")[2]
+        output = self.record(name, words, streams)
         with self.reading.nested():
             if sourced or "/" in words[0]:
-                self.script_file(shown[0], streams, sourced)
-            for inner in inner_commands(name, args, self.reading):
+                self.script_file(self.reading.written(words[0]), streams, sourced)
+            for inner in inner_commands(name, words[1:], self.reading):
                 if isinstance(inner, list):
-                    fresh = name in ("xargs", "parallel")  # they use up the input
-                    self.command(inner, _Streams(writes=streams.writes) if fresh else streams)
+                    self.wrapped(name, inner, streams)
                 elif isinstance(inner, str):
                     self.text(inner, streams)
                 elif isinstance(inner, ScriptFile):
                     self.command(inner.words, streams, sourced=True)
                 elif streams.stdin is not None:
-                    self.text(streams.stdin, _Streams(writes=streams.writes))
+                    self.text(streams.stdin, Streams(writes=streams.writes))
                 elif streams.fed:
-                    self.found.append(Command(None, [], None, writes, f"the input of {name}"))
+                    unknown = self.reading.computed(f"the input of {name}")
+                    self.record(unknown, [unknown], Streams(writes=streams.writes))
         return output
 
-    def script_file(self, path: str, streams: _Streams, sourced: bool) -> None:
+    def record(self, name: str, words: list[str], streams: Streams) -> str | None:
+        written = self.reading.written
+        shown = list(map(written, words))
+        stdin = streams.stdin and written(streams.stdin)
+        targets = (written(redirect.target) for redirect in streams.writes)
+        writes = [path for path in targets if not path.startswith(">(")]
+        program = None if MARK in name else name
+        self.found.append(Command(program, shown[1:], stdin, writes, " ".join(shown)))
+        return _output(name, words[1:], streams.stdin, self.reading)
+
+    def wrapped(self, wrapper: str, words: list[str], streams: Streams) -> None:
+        # xargs uses up its input.
+        self.command(words, Streams(writes=streams.writes) if wrapper == "xargs" else streams)
+
+    def script_file(self, path: str, streams: Streams, sourced: bool) -> None:
         path = posixpath.normpath(path)
         if (text := self.files.pop(path, None)) is not None:  # taken out, as it may run itself
             shebang = _SHEBANG.match(text)

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from trajrules.shell.commands import Command
+from trajrules import jsontext
+from trajrules.shell import ShellError
 from trajrules.shell.options import BEFORE_SUBCOMMAND, flags_of, is_flag, read_options, spellings
-from trajrules.shell.words import ShellError
 
 # Their long options have one dash, so -delete is not -d, -e, -l and -t.
 _ONE_DASH = frozenset({"find", "go", "java", "terraform", "tofu", "openssl", "ffmpeg", "gcc"})
@@ -20,31 +20,50 @@ def _fits(word: str, wanted: str) -> bool:
     return fnmatchcase(word, wanted.replace("[", "[[]").replace("?", "[?]"))
 
 
-class CommandPattern:
+class CommandPatterns:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.patterns = []
+        for text in texts:
+            try:
+                self.patterns.append(_Pattern(text))
+            except ValueError as error:
+                cause = str(error).lower()
+                raise ShellError(f"{jsontext.quote(text)} is no command pattern: {cause}") from None
+        self._programs = {pattern.program for pattern in self.patterns}
+        self._has_wildcard = any("*" in program for program in self._programs)
+
+    def fit(self, program: str | None, args: list[str]) -> bool:
+        """Whether the command fits any of them."""
+        if program is None or not (self._has_wildcard or program in self._programs):
+            return False
+        return any(pattern.fits(program, args) for pattern in self.patterns)
+
+
+class _Pattern:
     """A program, flags that may stand anywhere, and the words that open its operands."""
 
     def __init__(self, text: str) -> None:
         lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
         lexer.whitespace_split, lexer.commenters = True, ""
-        try:
-            words, tokens = shlex.split(text), list(lexer)
-        except ValueError as error:
-            raise ShellError(str(error).lower()) from None
+        words, tokens = shlex.split(text), list(lexer)
         if not words or is_flag(words[0]):
-            raise ShellError("it must start with a program")
+            raise ValueError("it must start with a program")
         if words != tokens or any(f" {sign} " in text for sign in ("|", "||", "&&", ";", ">", "<")):
-            raise ShellError("it must be one command, with no pipe, list or redirect")
+            raise ValueError("it must be one command, with no pipe, list or redirect")
         self.program = words[0].rpartition("/")[2]
         self.args = words[1:]
         self.flags = [word for word, _, flag in _roles(self.args) if flag]
         self.operands = [(word, before) for word, before, flag in _roles(self.args) if not flag]
+        # Looking for these first spares most commands the rest.
+        self._needed = [word for word, before in self.operands if not before and "*" not in word]
 
-    def fits(self, command: Command) -> bool:
-        if command.program is None or not _fits(command.program, self.program):
+    def fits(self, program: str, args: list[str]) -> bool:
+        if not _fits(program, self.program) or not all(map(args.__contains__, self._needed)):
             return False
-        args = command.args
+        if self.args[-1:] == ["--"] and "--" not in args:
+            return False
         flags = flags_of(args)
-        if not all(self._has_flag(command, flags, flag) for flag in self.flags):
+        if not all(self._has_flag(program, args, flags, flag) for flag in self.flags):
             return False
         # A word that follows the same flag in both is that flag's value, wherever the two stand.
         values = _flag_values(args)
@@ -59,18 +78,18 @@ class CommandPattern:
             for word, before in self.operands
             if not any(flag == before and _fits(value, word) for flag, value in shared)
         ]
-        operands = _operands(command.program, args)
+        operands = _operands(program, args)
         if _opens([word for word, _ in self.operands], operands):
             return True
         return bool(shared) and _opens(unshared, operands)
 
     @staticmethod
-    def _has_flag(command: Command, flags: list[str], wanted: str) -> bool:
+    def _has_flag(program: str, args: list[str], flags: list[str], wanted: str) -> bool:
         name, has_value, value = wanted.partition("=")
         if has_value:
-            return any(_fits(given, value) for given in _flag_values(command.args).get(name, ()))
-        if command.program in _ONE_DASH:
-            return any(_fits(word.partition("=")[0], wanted) for word in command.args)
+            return any(_fits(given, value) for given in _flag_values(args).get(name, ()))
+        if program in _ONE_DASH:
+            return any(_fits(word.partition("=")[0], wanted) for word in args)
         if any(_fits(flag, wanted) for flag in flags):
             return True
         letters = spellings(wanted)[1:]

@@ -11,7 +11,8 @@ import re
 from dataclasses import dataclass, field
 
 from trajrules import jsontext
-from trajrules.shell.words import Reading, ShellError, expand_braces, unescape
+from trajrules.shell import ShellError
+from trajrules.shell.words import Reading, expand_braces, unescape
 
 _END = r"(?![^ \t\r\n;&|()<>])"
 _BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)*+(?:#[^\n]*)?")
@@ -49,6 +50,7 @@ class Simple:
 
     words: list[str] = field(default_factory=list)
     assignments: list[str] = field(default_factory=list)
+    loop: list[tuple[str, str]] = field(default_factory=list)  # a variable, and each of its values
     redirects: list[Redirect] = field(default_factory=list)
     substitutions: list[Script] = field(default_factory=list)
 
@@ -60,6 +62,7 @@ class Script:
     outline: list[str] = field(default_factory=list)
     simples: list[Simple] = field(default_factory=list)
     is_written_to: bool = False  # as in >(...)
+    mark: str = ""  # what stands for its output in a word
 
     def add(self, form: str = "{}") -> Simple:
         self.outline.append(form.format(f"c{len(self.simples)}"))
@@ -149,11 +152,11 @@ class _Scanner:
             if self.peek() and self.arithmetic_follows():
                 self.enclosed(header, "(", ")")
             else:
-                self.word(header)
+                name = self.word(header, braces=False)[0]
                 self.skip_lines()
                 if self.take(_IN):
                     while self.peek() not in ";\n":
-                        self.word(header)
+                        header.loop += [(name, word) for word in self.word(header)]
             self.at += self.peek() == ";"
         elif reserved == "case":
             self.peek()
@@ -280,7 +283,8 @@ class _Scanner:
             escaped = self.text[self.at + 1 : self.at + 2]
             self.at += 1 + len(escaped)
             return "" if escaped == "\n" else escaped or "\\"
-        return self.expansion(owner, "")
+        self.reading.unquoted.add(mark := self.expansion(owner, ""))
+        return mark
 
     def quoted(self, owner: Simple, closer: str) -> str:
         """Read to the closing double quote or, in a heredoc, to the end."""
@@ -305,10 +309,10 @@ class _Scanner:
 
     def expansion(self, owner: Simple, quote: str) -> str:
         """Read what starts with $ or a backquote."""
-        start = self.at
+        start, script = self.at, None
         if found := self.take(_BACKQUOTED):
             inner = re.sub(rf"\\([$`\\{quote}])", r"\1", found[1])
-            owner.substitutions.append(scan(inner, self.reading))
+            owner.substitutions.append(script := scan(inner, self.reading))
         elif self.text[start] == "`":
             raise ShellError("a ` is never closed")
         elif not self.take(_VARIABLE):
@@ -319,10 +323,13 @@ class _Scanner:
                 self.enclosed(owner, "", "}")
             elif self.text.startswith("(", self.at):
                 self.at += 1
-                self.substitution(owner)
+                script = self.substitution(owner)
             else:
                 return "$"
-        return self.reading.computed(self.text[start : self.at])
+        mark = self.reading.computed(self.text[start : self.at])
+        if script:
+            script.mark = mark
+        return mark
 
     def substitution(self, owner: Simple) -> Script:
         waiting, self.heredocs = self.heredocs, []

@@ -7,20 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from trajrules import limits
-from trajrules.diagnostics import TrajrulesError
+from trajrules.shell import ShellLimit
 
 # No argument can hold a NUL, so a number between two stands for an expansion. It survives any
 # quoting, and is still computed when its word is handed to another shell.
 MARK = "\0"
-_MARKED = re.compile(r"\0(\d+)\0")
+MARKED = re.compile(r"\0(\d+)\0")
 _ESCAPE = re.compile(
     r"\\(?:0?([0-7]{1,3})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{1,4})|U([0-9a-fA-F]{1,8})|(.))", re.S
 )
 _LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
-
-
-class ShellError(TrajrulesError):
-    """Text that a shell would refuse, or that is past a limit."""
 
 
 class Reading:
@@ -31,6 +27,7 @@ class Reading:
         self._written: dict[str, str] = {}
         self._allowance = limits.SHELL_GROWTH * max(size, 16_384)
         self._depth = 0
+        self.unquoted: set[str] = set()  # the expansions whose values are split into words
 
     def computed(self, source: str) -> str:
         """What stands in a word for the expansion that is written as `source`."""
@@ -42,7 +39,7 @@ class Reading:
         if MARK not in word:
             return word
         if word not in self._written:
-            self._written[word] = _MARKED.sub(self._source, word)
+            self._written[word] = MARKED.sub(self._source, word)
         return self._written[word]
 
     def _source(self, mark: re.Match[str]) -> str:
@@ -53,15 +50,17 @@ class Reading:
     def spend(self, characters: int) -> None:
         self._allowance -= characters
         if self._allowance < 0:
-            raise ShellError(f"it grows past the limit of {limits.SHELL_GROWTH} times its size")
+            raise ShellLimit(f"it grows past the limit of {limits.SHELL_GROWTH} times its size")
 
     @contextmanager
     def nested(self) -> Iterator[None]:
         self._depth += 1
         if self._depth > limits.SHELL_DEPTH:
-            raise ShellError(f"it nests deeper than the limit of {limits.SHELL_DEPTH} levels")
-        yield
-        self._depth -= 1
+            raise ShellLimit(f"it nests deeper than the limit of {limits.SHELL_DEPTH} levels")
+        try:
+            yield
+        finally:
+            self._depth -= 1
 
 
 def unescape(text: str) -> str:
