@@ -17,10 +17,10 @@ _TOKEN = re.compile(
     rf"""^[ \t]*! (?P<shell> .+ )
     | {_STRING} | (?<!\S) (?:\#|//) .*
     | \b (?: (?P<tree> rmtree | remove_tree | rm_rf? | remove_dir | rimraf (?:\.sync)? )
-        | (?P<node> rm(?:dir)?Sync | (?<=fs\.)rm | (?<=promises\.)rm )
+        | (?P<node> rm (?:dir)? (?:Sync)? )
         | (?P<file> (?<=os\.)remove | unlink (?:Sync)? )
-        | (?P<run> system | [pP]open | (?<=subprocess\.) (?:run|call) | check_call | check_output
-            | (?:exec|spawn)Sync )
+        | (?P<run> system | [pP]open | run | call | check_call | check_output | getoutput
+            | (?:exec|spawn) (?:Sync)? )
         | (?P<sql> execute (?:script)? ) ) (?: \s*\( | [ ](?=['"]) )
     | \b (?P<name> \w+ ) [ ]* (?: =(?!=) | [ ]in[ ] )""",
     re.VERBOSE | re.MULTILINE,
