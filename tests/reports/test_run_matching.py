@@ -82,9 +82,11 @@ def test_another_run_in_the_same_place_is_never_shown(folder, log, hashed):
         {"messages": [{"role": "user", "text": "hello", "turn": 0}]},
     ],
 )
-def test_whatever_the_timeline_shows_is_part_of_the_match(folder, change):
-    grade(folder, [run("a")])
-    save(folder / "runs.jsonl", [run("a") | change])
+@pytest.mark.parametrize("form", [{}, {"messages": []}], ids=["short", "long"])
+def test_whatever_the_timeline_shows_is_part_of_the_match(folder, change, form):
+    grade(folder, [run("a") | form])
+    assert report()[1] != [""]
+    save(folder / "runs.jsonl", [run("a") | form | change])
     assert report()[1] == [""]
 
 
@@ -141,3 +143,12 @@ def test_the_airline_runs_are_found_even_when_their_trials_change_places():
         each.source, each.trial = place
     assert list(map(id, RunIndex(runs).match(results))) == list(map(id, runs))
     assert RunIndex(runs).match(unhashed) == [None] * 200
+
+
+@pytest.mark.parametrize("odd", ["\ud83d", 10**30, float("nan")])
+def test_a_run_with_an_odd_value_is_told_from_its_neighbour(folder, odd):
+    runs = [run([odd, word]) | {"messages": []} for word in ("first", "second")]
+    grade(folder, runs)
+    save(folder / "runs.jsonl", runs[::-1])
+    first, second = report()[1]
+    assert ("first" in first, "second" in second) == (True, True)

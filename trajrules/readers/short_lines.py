@@ -12,6 +12,7 @@ import msgspec
 
 from trajrules import jsontext, limits
 from trajrules.trajectory import Step, Trajectory
+from trajrules.trajectory.hashing import checksum
 from trajrules.values import Json
 
 
@@ -58,6 +59,7 @@ def decode_line(line: bytes) -> Trajectory | Json:
         run.metadata,
         trial=run.trial,
         initial_state=run.initial_state,
+        hash=checksum(line.strip()),  # far cheaper than `content_hash`
     )
 
 

@@ -94,7 +94,7 @@ def _finisher(options: ReadOptions) -> Callable[[Outcome], Outcome]:
 
     def finish(run: Outcome) -> Outcome:
         if isinstance(run, Trajectory):
-            run.hash = content_hash(run)
+            run.hash = run.hash or content_hash(run)
             if options.scenario is not None and run.scenario == "unknown":
                 run.scenario = options.scenario
             if options.model is not None and run.model == "unknown":
