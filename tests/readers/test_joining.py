@@ -34,7 +34,7 @@ def test_the_more_exact_row_wins(tmp_path):
         for s, t in (("7", 0), ("7", 1), ("8", 0))
     ]
     rows = [
-        {"scenario": 7, "trial": 1, "final_state": {"n": 1}},
+        {"scenario": 7.0, "trial": 1, "final_state": {"n": 1}},
         {"scenario": "7", "final_state": {"n": 0}, "metadata": {"gold": 2}},
     ]
     write(tmp_path / "runs.jsonl", runs)

@@ -62,6 +62,11 @@ def _under(record: Record, key: str) -> Json:
     return record[key] if key in record else at(record, *key.split("."))
 
 
+def _id_text(id: Json, name: str) -> str:
+    is_whole = type(id) is float and id.is_integer()  # as pandas writes a column with a blank
+    return parsing.label(int(id) if is_whole else id, name) or ""
+
+
 class JoinTable:
     """The rows of some files by id, trial and model. A row without a trial or a model fits any."""
 
@@ -113,7 +118,7 @@ class JoinTable:
             )
         self._names_used.add(name)
         key = (
-            parsing.label(_under(given, name), name) or "",
+            _id_text(_under(given, name), name),
             parsing.integer(given.get("trial"), "trial"),
             parsing.label(given.get("model"), "model"),
         )
@@ -140,7 +145,7 @@ class JoinTable:
 
     def _own_ids(self, run: Trajectory) -> list[str]:
         ids = (_under(run.metadata, key) for key in self._keys)
-        return [str(id) for id in ids if type(id) in (str, int)]
+        return [_id_text(id, "id") for id in ids if type(id) in (str, int, float)]
 
     def keys_for(self, run: Trajectory) -> list[RowKey]:
         """Those of the rows that fit a run, the most exact last."""

@@ -209,7 +209,7 @@ class Scanner:
             lines = self._text.count("\n", self._at, error.pos)
             place = f"line {self._line + lines}, " if lines else ""
             start = self._text.rfind("\n", self._at, error.pos) + 1 or self._at
-            found = jsontext.shorten(self._text[error.pos : error.pos + 20])
+            found = jsontext.shorten(self._text[error.pos : error.pos + 20].rstrip())
             cause = error.msg.removesuffix(" at")
             return f"invalid JSON: {cause} at {place}column {error.pos - start + 1}: {found}"
         if isinstance(error, UnicodeError):
