@@ -19,6 +19,8 @@ LOGS = {
     "chat": json.dumps(CHAT, indent=2),
     "first record broken": '{"steps": [\n' + RUN,
     "a banner first": "starting\n" + RUN,
+    "a header first": '{"version": 1}\n' + RUN,
+    "graded in place": json.dumps({"steps": [], "checks": [], "passed_all": True}),
     "compressed": gzip.compress(RUN.encode()),
     "utf-16": RUN.encode("utf-16"),
 }

@@ -12,6 +12,7 @@ from typing import NoReturn
 from trajrules.diagnostics import TrajrulesError
 from trajrules.encoding import to_text
 from trajrules.readers import ReadOptions, Shard, read_shard
+from trajrules.readers.detect.records import is_record
 from trajrules.readers.fields import at, obj
 from trajrules.readers.io.files import STDIN, file_pieces, is_packed
 from trajrules.trajectory import RUN_FIELDS, Trajectory
@@ -54,7 +55,8 @@ def apart_from(
 
 def refuse_to_replace_a_log(output: str) -> None:
     """A report replaces no file that holds runs, not even one that `convert` wrote."""
-    if output != "-" and _has_content(output) and _holds_a_run(output, ReadOptions()):
+    is_other = output != "-" and _has_content(output) and not _is_report(output)
+    if is_other and _holds_a_run(output, ReadOptions()):
         _refuse(output, "a log")
 
 
@@ -102,11 +104,14 @@ def _values(path: str) -> Iterator[Json]:
 
 
 def _is_report(path: str) -> bool:
-    """Whether it starts as results, a summary of them or Harbor's rewards, and holds no run."""
-    first = {} if is_packed(_start(path)) else obj(next(_values(path), None))
-    is_ours = {"checks", "passed_all"} <= first.keys() or "unreadable" in first
-    is_rewards = bool(first) and all(map(is_number, first.values()))
-    return (is_ours or is_rewards) and not _holds_a_run(path, ReadOptions())
+    """Whether it starts as results or a summary of them, or is Harbor's rewards."""
+    if is_packed(_start(path)):
+        return False
+    values = _values(path)
+    first = obj(next(values, None))
+    if {"checks", "passed_all"} <= first.keys() or "unreadable" in first:
+        return not is_record(first)  # a harness may keep a run and its grade in one record
+    return bool(first) and all(map(is_number, first.values())) and next(values, None) is None
 
 
 def _is_converted(path: str) -> bool:
