@@ -69,6 +69,45 @@ def bedrock(id, tool, args, result, failed):
     ]
 
 
+def vercel(id, tool, args, result, failed):
+    call = {"toolCallId": id, "toolName": tool}
+    output = {"type": "error-text" if failed else "text", "value": result}
+    return [
+        {"role": "assistant", "content": [{"type": "tool-call", **call, "input": args}]},
+        {"role": "tool", "content": [{"type": "tool-result", **call, "output": output}]},
+    ]
+
+
+def vercel_parts(id, tool, args, result, failed):
+    outcome = {"state": "output-available", "output": result}
+    outcome = {"state": "output-error", "errorText": result} if failed else outcome
+    part = {"type": f"tool-{tool}", "toolCallId": id, "input": args, **outcome}
+    return [part, {"type": "step-start"}]
+
+
+def sharegpt(id, tool, args, result, failed):
+    return [
+        {"from": "function_call", "value": json.dumps({"name": tool, "arguments": args})},
+        {"from": "observation", "value": DENIED if failed else result},
+    ]
+
+
+def hermes(id, tool, args, result="ok", failed=False):
+    call, result = json.dumps({"name": tool, "arguments": args}), DENIED if failed else result
+    return [
+        {"role": "assistant", "content": f"<tool_call>\n{call}\n</tool_call>"},
+        {"role": "user", "content": f"<tool_response>\n{result}\n</tool_response>"},
+    ]
+
+
+def claude_agent_sdk(id, tool, args, result, failed):
+    answer = {"tool_use_id": id, "content": result, "is_error": failed}
+    return [
+        {"content": [{"id": id, "name": tool, "input": args}], "model": "m"},
+        {"content": [answer], "parent_tool_use_id": None},
+    ]
+
+
 def gemini(id, tool, args, result, failed):
     answer = {"name": tool, "response": json.loads(DENIED if failed else result)}
     return [
@@ -245,11 +284,47 @@ SAMPLES = {
         "request": {"messages": CHAT[:-1]},
         "response": {"choices": [{"message": DONE}]},
     },
+    "openai-chat/text": story(hermes),
     "anthropic": ANTHROPIC,
     "anthropic/exchange": {
         "messages": ANTHROPIC[:-1],
         "response": {**DONE, "stop_reason": "end_turn"},
     },
+    "anthropic-batch": {
+        "custom_id": "r",
+        "result": {
+            "type": "succeeded",
+            "message": {
+                "role": "assistant",
+                "content": [
+                    *(block for message in ANTHROPIC[1:-1] for block in message["content"]),
+                    {"type": "text", "text": "Done"},
+                ],
+            },
+        },
+    },
+    "vercel": story(vercel),
+    "vercel/ui": [
+        {"role": "user", "parts": [{"type": "text", "text": "Tidy up"}]},
+        {
+            "role": "assistant",
+            "parts": story(vercel_parts, {"type": "step-start"}, {"type": "text", "text": "Done"}),
+        },
+    ],
+    "sharegpt": {
+        "conversations": story(
+            sharegpt, {"from": "human", "value": "Tidy up"}, {"from": "gpt", "value": "Done"}
+        )
+    },
+    "verifiers": {
+        "nodes": [{"parent": n - 1 if n else None, "message": m} for n, m in enumerate(CHAT)],
+        "is_completed": True,
+    },
+    "claude-agent-sdk": story(
+        claude_agent_sdk,
+        {"content": "Tidy up", "parent_tool_use_id": None},
+        {"content": [{"text": "Done"}], "model": "m"},
+    ),
     "openai-responses": RESPONSES,
     "openai-responses/object": {"object": "response", "input": "Tidy up", "output": RESPONSES[1:]},
     "agents-sdk": {

@@ -6,7 +6,7 @@ import pytest
 
 from tests.readers import samples
 from tests.readers.samples import USER, chat, chat_call, load, write
-from trajrules import InputError, read_run
+from trajrules import read_run
 from trajrules.readers import read_runs
 
 
@@ -80,6 +80,9 @@ def test_tau2_keeps_the_users_calls_apart():
     messages = [
         {"role": "user", "tool_calls": [theirs]},
         {"role": "tool", "id": "", "content": "on", "requestor": "user"},
+        {"role": "assistant", "content": "Again"},
+        {"role": "user", "tool_calls": [theirs]},
+        {"role": "tool", "id": "", "content": "stuck", "requestor": "user", "error": True},
     ]
     ticks = [
         {"agent_chunk": {"content": "He"}},
@@ -95,7 +98,11 @@ def test_tau2_keeps_the_users_calls_apart():
     ]
     typed, voiced = read_runs({"info": {"agent_info": {"llm": "m"}}, "simulations": simulations})
     assert (typed.steps, typed.gaps) == ([], [])
-    assert typed.metadata["user_calls"] == [{"tool": "toggle", "args": {}}]
+    assert typed.metadata["user_calls"] == [
+        {"tool": "toggle", "args": {}, "result": "on", "error": None, "turn": 0},
+        {"tool": "toggle", "args": {}, "result": "stuck", "error": "stuck", "turn": 2},
+    ]
+    assert typed.messages == [{"role": "assistant", "text": "Again", "turn": 1}]
     assert (voiced.scenario, voiced.trial, voiced.model) == ("2", 3, "m")
     assert (voiced.answer(), voiced.steps[0].text) == ("Hello", "x")
 
@@ -156,8 +163,9 @@ def test_claude_code_skips_a_line_unless_it_is_a_call():
     lines = samples.claude_lines(samples.ANTHROPIC)
     others = [{"type": "new", "action": "x"}, {"type": "result", "deferred_tool_use": {"id": "c2"}}]
     assert read_run(lines + others).tool_sequence() == ["look", "rm"]
-    with pytest.raises(InputError):
-        read_run([*lines, {"type": "new", "message": samples.ANTHROPIC[1]}])
+    assert read_run(lines + others).gaps == []
+    (call, _) = samples.anthropic("c3", "mv", {})
+    assert '"new" holds a call' in read_run([*lines, {"type": "new", "message": call}]).gaps[0]
 
 
 def test_an_atif_remark_is_a_gap_only_if_no_step_lists_calls():

@@ -102,14 +102,16 @@ CALL = {"name": "rm", "arguments": "{}"}
     ],
 )
 @pytest.mark.parametrize("before", [[USER], samples.CHAT, samples.ANTHROPIC, samples.RESPONSES])
-def test_a_call_in_a_strange_shape_is_refused(before, message):
-    with pytest.raises(InputError):
-        read_run([*before, message])
+def test_a_call_in_a_strange_shape_is_read_or_a_gap_or_refused(before, message):
+    try:
+        run = read_run([*before, message])
+    except InputError:
+        return
+    assert run.gaps or len(run) == len(read_run(before)) + 1
 
 
-def test_a_transcript_in_two_formats_is_refused():
-    with pytest.raises(InputError, match="not this format's"):
-        read_run(samples.CHAT + samples.ANTHROPIC)
+def test_a_transcript_may_mix_providers():
+    assert read_run(samples.CHAT + samples.ANTHROPIC).tool_sequence() == ["look", "rm"] * 2
 
 
 def test_calls_left_in_the_text_are_a_gap():

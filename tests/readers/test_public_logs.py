@@ -27,7 +27,7 @@ RUBRIC = {
 
 def graded(runs):
     rubric = trajrules.load_rubric(RUBRIC)
-    return [{**rubric.grade(run).to_dict(), "source": None} for run in runs]
+    return [{**rubric.grade(run).to_dict(), "source": None, "run_hash": None} for run in runs]
 
 
 @pytest.mark.parametrize("name", FACTS)

@@ -126,7 +126,7 @@ def test_pydantic_ai(tracing, tmp_path):
     assert facts(run) == [*calls, ("final_result", {"response": 0}, True, None)]
     assert (run.steps[0].error, run.steps[1].result, errors) == ("busy", {"removed": "a"}, [])
     assert (run.model, json.loads(run.answer())) == ("test", {"response": 0})
-    assert [message["text"] for message in run.messages] == ["Be brief", "Tidy up"]
+    assert [message["text"] for message in run.messages] == ["Be brief", "Tidy up", run.answer()]
     assert read_run(result.all_messages()) == run
 
     for text in exports(exporter):

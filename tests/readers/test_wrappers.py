@@ -18,11 +18,11 @@ def test_the_newest_reply_is_read_in_any_form(reply):
     assert (run.tool_sequence(), run.gaps) == (["ls", "last"], [])
 
 
-@pytest.mark.parametrize(
-    "extra", [{"llm_result": RESPONSE}, {"response": [{"choices": [{"delta": LAST}]}]}]
-)
-def test_a_reply_that_is_not_read_is_a_gap(extra):
-    assert "were not read" in read_run({"messages": chat("a", "ls", {}), **extra}).gaps[0]
+@pytest.mark.parametrize("reply", [RESPONSE, LAST, [{"choices": [{"delta": LAST}]}]])
+def test_a_reply_that_is_not_read_is_a_gap(reply):
+    assert read_run({"messages": chat("a", "ls", {}), "llm_result": reply}).gaps == [
+        'the record\'s "llm_result" holds a call that was not read: "last"'
+    ]
 
 
 def test_a_repeated_or_expected_reply_is_no_gap():

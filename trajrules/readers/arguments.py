@@ -3,11 +3,31 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 
 from trajrules import jsontext
-from trajrules.readers.fields import Record
+from trajrules.readers.fields import Record, decoded, obj, pick, refuse
 from trajrules.values import Json, type_name
+
+_REDACTED = re.compile(
+    r"[\W_]*(redacted|masked|scrubbed|omitted|hidden|filtered)\b[^{}]{0,80}|\W?\*{3,}\W?|__REDACTED__",
+    re.IGNORECASE,
+)
+
+
+def arguments_of(call: Record, *keys: str) -> Json:
+    """A call's arguments. They may be left out, but not put under another name."""
+    arguments = pick(call, *keys, "arguments", "args")
+    is_absent = arguments is None and call.keys().isdisjoint(keys)
+    if is_absent and any(obj(decoded(value)) for value in call.values()):
+        refuse(f"a tool call has no '{keys[0]}'", call)
+    return arguments
+
+
+def is_redacted(arguments: Json) -> bool:
+    """Whether a logger put a placeholder in the place of all the arguments."""
+    return type(arguments) is str and _REDACTED.fullmatch(arguments) is not None
 
 
 def read_arguments(given: Json) -> tuple[Record, str | None]:

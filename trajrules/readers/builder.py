@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from trajrules import limits
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text, quote
-from trajrules.readers import unread
-from trajrules.readers.arguments import read_arguments
-from trajrules.readers.fields import number, text_of, total
+from trajrules.readers.arguments import is_redacted, read_arguments
+from trajrules.readers.failures import failure_in
+from trajrules.readers.fields import number, refuse, text_of, text_of_part, total
 from trajrules.readers.subagents import Delegation, merge_subagents
+from trajrules.readers.text_calls import Response, read_text_calls
+from trajrules.readers.unread import Unread
 from trajrules.readers.usage import token_counts
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.parsing import ROLES
-from trajrules.values import Json, truthy
+from trajrules.values import Json
 
 
 class RunBuilder:
@@ -21,17 +24,19 @@ class RunBuilder:
 
     What the assistant says and calls shares one turn, until a result, another speaker or
     `end_turn` ends it. `flags_errors` says whether the format marks failed calls itself.
+    Whatever a reader does not read, it hands to `unread`.
     """
 
     def __init__(self, *, flags_errors: bool = False) -> None:
         self.run = Trajectory()
+        self.unread = Unread()
         self.turn = -1
         self.in_turn = False
         self._flags_errors = flags_errors
         self._waiting: dict[str | None, list[Step]] = {}
         self._unanswered: list[Step] = []  # among the first `_looked_at` steps
         self._looked_at = 0
-        self._orphans: list[Json] = []
+        self._orphans: list[Response] = []
         self._delegations: list[Delegation] = []
 
     def end_turn(self) -> None:
@@ -48,14 +53,22 @@ class RunBuilder:
         """Add a message's text, if it has any."""
         speaker = ROLES.get(role) if type(role) is str else None
         if speaker is None:
-            unread.refuse("a message has an unknown role", role)
-        text = content if type(content) is str else text_of(content)
+            refuse("a message has an unknown role", role)
+        text = content if type(content) is str else self._text_of(content)
         if not text:
             return
         if speaker != "assistant" or not self.in_turn:
             self.turn += 1
             self.in_turn = speaker == "assistant"
         self.run.messages.append({"role": speaker, "text": text, "turn": self.turn})
+
+    def _text_of(self, content: Json) -> str:
+        for part in content if type(content) is list else ():
+            if text_of_part(part) is None:
+                self.unread.block(part)
+        if type(content) is dict and text_of_part(content) is None:  # structured output
+            self.unread.keys({"content": content}, ())
+        return text_of(content)
 
     def call(self, tool: Json, arguments: Json, id: Json = None, at: float | None = None) -> Step:
         """Add a call whose arguments should be an object, or one as JSON text."""
@@ -64,6 +77,9 @@ class RunBuilder:
         if type(id) is not str or not id:
             id = _call_id(id)
         args, error = read_arguments(arguments)
+        if error and is_redacted(arguments):
+            args, error = {}, None
+            self.gap(f"the arguments of {quote(tool, 60)} are redacted")
         turn = self.turn if self.in_turn else self.open_turn()
         step = Step(tool, args, None, error, at, None, id, turn, None, False)
         self.run.steps.append(step)
@@ -77,7 +93,7 @@ class RunBuilder:
         self, tool: Json, given: Json, id: Json = None, at: float | None = None
     ) -> Step:
         """Add a call whose input may be free text, which is then no error."""
-        free = given is not None and type(given) is not dict
+        free = given is not None and type(given) is not dict and not is_redacted(given)
         return self.call(tool, {"_raw": as_text(given)} if free else given, id, at)
 
     def answer(
@@ -88,8 +104,13 @@ class RunBuilder:
         *,
         error: Json = None,
         at: float | None = None,
+        has_flag: bool | None = None,
+        may_revise: bool = False,
     ) -> Step | None:
-        """Give a result to the oldest unanswered call with that id, else that name, else any."""
+        """Give a result to the oldest unanswered call with that id, else that name, else any.
+
+        A second, different result for a call is a gap, unless the format `may_revise` the first.
+        """
         self.in_turn = False
         if type(id) is not str or not id:
             id = _call_id(id)
@@ -102,9 +123,19 @@ class RunBuilder:
         else:
             step = self._call_by_name(id, tool)
         if step is not None:
-            self.settle(step, result, error=error, at=at)
+            self.settle(step, result, error=error, at=at, has_flag=has_flag)
         elif id is None or id not in self._waiting:
-            self._orphans.append(tool or id)
+            self._orphans.append(Response(self.turn, result, tool, id, error))
+        elif may_revise:
+            step = next(step for step in reversed(self.run.steps) if step.id == id)
+            step.error = None
+            self.settle(step, result, error=error, at=at, has_flag=has_flag)
+        else:
+            again = Step("", {})
+            self.settle(again, result, error=error, has_flag=has_flag)
+            given = (step for step in reversed(self.run.steps) if step.id == id)
+            if not any((step.text, step.ok) == (again.text, again.ok) for step in given):
+                self.gap(f"the call {quote(id, 60)} has a second result, which was not read")
         return step
 
     def _call_by_name(self, id: str | None, tool: Json) -> Step | None:
@@ -120,24 +151,34 @@ class RunBuilder:
         return next(iter(named or waiting), None)
 
     def settle(
-        self, step: Step, result: Json, *, error: Json = None, at: float | None = None
+        self,
+        step: Step,
+        result: Json,
+        *,
+        error: Json = None,
+        at: float | None = None,
+        has_flag: bool | None = None,
     ) -> None:
-        """Record what came back. `error` is the format's flag, or the error itself."""
+        """Record what came back. `error` is the format's flag, or the error itself.
+
+        `has_flag` overrides `flags_errors` for this result.
+        """
         self.in_turn = False
         step.answered = True
         step.ended_at = at
         if type(result) is str:
             step.set_result_text(result)
-            may_hold_error = '"error"' in result
+            # A quick test, so that most results need not be decoded.
+            may_show_failure = "rror" in result or result.startswith("Tool ")
+            if len(result) > limits.LITERAL_TOKENS and _is_undecoded_literal(step):
+                self.gap(f"a result of {quote(step.tool, 60)} is too large to decode from Python")
         else:
             step.result = result
-            may_hold_error = True
+            may_show_failure = True
+        if not error and may_show_failure:
+            error = failure_in(step, self._flags_errors if has_flag is None else has_flag)
         if error:
             self.fail(step, error)
-        elif may_hold_error and not self._flags_errors:
-            value = step.peek_result()
-            if type(value) is dict and truthy(value.get("error")) and value["error"] != 0:
-                self.fail(step, value["error"])
 
     def fail(self, step: Step, error: Json) -> None:
         """Mark a call as failed. For a bare flag, the result's text is the error."""
@@ -168,6 +209,12 @@ class RunBuilder:
 
     def lose_subagent(self, name: Json, cause: str) -> None:
         self.gap(f"the log of sub-agent {quote(name, 100)} {cause}")
+
+    def compacted(self) -> None:
+        """A summary stands for earlier turns here. They are lost, unless the log has them too."""
+        spoke = any(message["role"] == "assistant" for message in self.run.messages)
+        if not spoke and not self.run.steps:
+            self.gap("the log opens with a summary of earlier turns, which it lacks")
 
     def name_model(self, model: Json) -> None:
         """The first model that a log names is the run's."""
@@ -200,17 +247,26 @@ class RunBuilder:
 
     def finish(self) -> Trajectory:
         run = self.run
-        if self._orphans:
-            first = self._orphans[0]
+        count = len(run.steps)
+        orphans = read_text_calls(run, self._orphans, self._settle_response)
+        if orphans:
+            first = orphans[0].tool or orphans[0].id
             which = f" (the first is {quote(first, 60)})" if first else ""
-            self.gap(f"the log lacks the calls of {len(self._orphans)} tool result(s){which}")
-        if not run.steps:
-            for message in run.messages:
-                if gap := unread.calls_in_text(message["role"], message["text"]):
-                    self.gap(gap)
-        if self._delegations:
+            self.gap(f"the log lacks the calls of {len(orphans)} tool result(s){which}")
+        if self._delegations or len(run.steps) > count:  # which also closes up the clock
             merge_subagents(run, self._delegations)
+        self.unread.add_gaps(run)
         return run
+
+    def _settle_response(self, step: Step, response: Response) -> None:
+        step.id = response.id
+        self.settle(step, response.result, error=response.error, has_flag=False)
+
+
+def _is_undecoded_literal(step: Step) -> bool:
+    text = step.text
+    is_literal = text.startswith(("{'", "[{'")) and text.endswith(("}", "]"))
+    return is_literal and type(step.peek_result()) is str
 
 
 def _call_id(id: Json) -> str | None:

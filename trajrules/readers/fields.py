@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text, quote
@@ -16,7 +16,8 @@ __all__ = ["epoch_seconds"]
 Record: TypeAlias = dict[str, Any]
 
 _FIGURE = re.compile(r"[0-9]{1,18}(\.[0-9]+)?([eE]-[0-9]{1,2})?")
-_TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
+_TEXT_TYPES = ("text", "input_text", "output_text", "refusal", "incomplete_text")
+_SPOKEN_TYPES = ("audio", "input_audio", "output_audio")
 _MEDIA_TYPES = ("image", "input_image", "image_url", "audio", "input_audio", "video")
 
 
@@ -44,6 +45,12 @@ def pick(record: Record, *keys: str) -> Json:
 
 def without(record: Record, *keys: str) -> Record:
     return {key: value for key, value in record.items() if key not in keys and value is not None}
+
+
+def refuse(what: str, value: Json) -> NoReturn:
+    raise InputError(
+        f"{what}: {quote(value, 100)}. Name the log's format with --from, or its fields with --map"
+    )
 
 
 def objects(value: Json, what: str) -> list[Record]:
@@ -80,9 +87,16 @@ def text_of_part(part: Json) -> str | None:
     """The text of a content block, or None for any other block."""
     if type(part) is str:
         return part
-    if type(part) is not dict or part.get("type", "text") not in _TEXT_TYPES or part.get("thought"):
+    if type(part) is not dict or part.get("thought"):
         return None
-    text = pick(part, "text", "refusal")
+    kind = part.get("type")
+    if kind in _TEXT_TYPES:
+        text = pick(part, "text", "refusal", "content", "value")
+        text = text.get("value") if type(text) is dict else text  # as OpenAI's Assistants did
+    elif kind is None:
+        text = part.get("text")
+    else:
+        text = part.get("transcript") if kind in _SPOKEN_TYPES else None
     return text if type(text) is str else None
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 
 from trajrules.diagnostics import InputError, TrajrulesError, did_you_mean
 from trajrules.jsontext import quote
-from trajrules.readers import run_fields
+from trajrules.readers import reading, run_fields
 from trajrules.readers.arguments import read_arguments
-from trajrules.readers.detect import records, table
+from trajrules.readers.detect import table
 from trajrules.readers.detect.table import Format
 from trajrules.readers.fields import Record, decoded, obj, without
 from trajrules.readers.io.folder import LogFolder
@@ -80,7 +80,7 @@ class FieldMap:
             runs = [Trajectory.from_dict({"steps": steps, "messages": messages})]
         elif items := steps or messages:
             known = forced or table.list_format(items)
-            runs = records.read_items(items, known or (table.NATIVE if steps else None), folder)
+            runs = reading.read_items(items, known or (table.NATIVE if steps else None), folder)
         else:
             runs = [Trajectory()]
         rest = {

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from trajrules.diagnostics import InputError
-from trajrules.readers import unread
 from trajrules.readers.detect.wrapper import REPLY_KEYS, TRANSCRIPT_KEYS
 from trajrules.readers.fields import Record, at, decoded, number, pick, tool_definitions
 from trajrules.readers.usage import token_counts
 from trajrules.trajectory import Trajectory
 
+CONTINUES = "the response continues an earlier one, which is not in the record"
 _OTHER_CALL_KEYS = ("tool_calls", "function_calls", "calls", "intermediate_steps", "tool_uses")
 
 
 def describe(run: Trajectory, rest: Record) -> None:
     """Give a run what its wrapper says about it."""
-    if not run.steps:
-        refuse_calls_left_out(rest)
-    if "tools" in rest or "functions" in rest or "toolConfig" in rest:
-        given = pick(rest, "tools", "functions") or at(rest, "toolConfig", "tools")
+    if "tools" in rest or "functions" in rest or "toolConfig" in rest or "tool_defs" in rest:
+        given = pick(rest, "tools", "functions", "tool_defs") or at(rest, "toolConfig", "tools")
         if tools := tool_definitions(decoded(given)):
             run.tools = tools
         rest = {key: value for key, value in rest.items() if key not in ("tools", "functions")}
@@ -27,15 +25,11 @@ def describe(run: Trajectory, rest: Record) -> None:
         rest = {**rest, "usage": {**usage, **figures, **counts}}
     if type(rest.get("metadata")) is str:  # as data sets store it
         rest = {**rest, "metadata": decoded(rest["metadata"])}
-    if run.scenario == "unknown" and type(task := pick(rest, "task_id", "instance_id")) in (
-        str,
-        int,
-    ):
+    task = pick(rest, "task_id", "instance_id", "example_id")
+    if run.scenario == "unknown" and type(task) in (str, int):
         run.scenario = str(task)
     if "modelId" in rest and type(rest["modelId"]) is str:
         run.model = rest["modelId"]
-    if rest.get("previous_response_id"):
-        run.gaps.append("the response continues an earlier one, which is not in the record")
     # Here these are a harness's own keys, such as a count of steps or a model's settings.
     own: Record = {}
     for key in ("steps", "messages", "scenario", "model"):
@@ -56,13 +50,29 @@ def describe_with_run_fields(run: Trajectory, document: Record) -> None:
     run.update({name: document[name] for name in names if name in document})
 
 
-def refuse_calls_left_out(rest: Record) -> None:
-    """Refuse to call a run empty while another key of its record holds calls."""
-    for key, value in rest.items():
-        if (key in _OTHER_CALL_KEYS and value and type(value) is list) or (
-            (key in TRANSCRIPT_KEYS or key in REPLY_KEYS) and unread.holds_calls(decoded(value))
-        ):
+def account_for(run: Trajectory, rest: Record) -> None:
+    """Check that the keys beside a transcript hold nothing of the run that it lacks."""
+    # Native runs seldom come here, and should not pay for these at start-up.
+    from trajrules.readers.evidence import evidence_under
+    from trajrules.readers.unread import Unread
+
+    for key in () if run.steps else rest:
+        is_known = key in _OTHER_CALL_KEYS or key in TRANSCRIPT_KEYS or key in REPLY_KEYS
+        if is_known and any(it.kind == "a call" for it in evidence_under(key, rest[key])):
             raise InputError(
                 f"the run has no steps, yet '{key}' holds calls. Say which key to read, "
                 f"with --map messages={key} or --map steps=QUERY"
             )
+    unread = Unread()
+    unread.record_keys(rest)
+    unread.add_gaps(run)
+    if is_continuation(rest) and CONTINUES not in run.gaps:
+        run.gaps.append(CONTINUES)
+
+
+def is_continuation(request: Record) -> bool:
+    """Whether a request or a response goes on from turns that the provider keeps."""
+    kept = request.get("conversation")
+    kept = at(kept, "id") or kept
+    is_kept = type(kept) is str and kept.startswith("conv_")
+    return is_kept or bool(pick(request, "previous_response_id", "previous_interaction_id"))

@@ -7,10 +7,11 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
+from typing import Any
 
 from trajrules import limits
 from trajrules.diagnostics import InputError
-from trajrules.jsontext import TOO_DEEP, quote
+from trajrules.jsontext import TOO_DEEP, as_text, quote
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import JSON_TYPES, SCALAR_TYPES, Json, exact
 
@@ -67,6 +68,10 @@ def _unwrapped(value: object) -> Json:
         return _native(value)
     if isinstance(value, type):
         return value
+    if callable(getattr(value, "all_messages", None)):
+        return _pydantic_ai_result(value)
+    if hasattr(value, "new_items") and hasattr(value, "raw_responses"):
+        return _agents_sdk_result(value)
     if hasattr(value, "model_dump") and isinstance(value, Iterable):
         # A pydantic model iterates over its fields. Dumping it would drop a subclass's own.
         fields = dict(value)
@@ -80,3 +85,49 @@ def _unwrapped(value: object) -> Json:
 
 def _native(value: Trajectory | Step) -> Json:
     return {**value.to_dict(), "text": value.text} if isinstance(value, Step) else value.to_record()
+
+
+def _pydantic_ai_result(result: Any) -> Json:
+    output = getattr(result, "output", None)
+    is_paused = type(output).__name__ == "DeferredToolRequests"
+    return {
+        "messages": result.all_messages(),
+        "final_answer": None if is_paused else _answer(output),
+    }
+
+
+def _agents_sdk_result(result: Any) -> Json:
+    """A `RunResult` as the `RunState` that it would save, which its context may not allow."""
+    if not getattr(result, "is_complete", True):
+        raise InputError("the streamed run has not ended: read all of its events first")
+    items = [
+        {
+            "type": item.type,
+            "agent": {"name": item.agent.name},
+            "raw_item": item.raw_item,
+            "tool_origin": getattr(item, "tool_origin", None),
+            **({"output": None} if hasattr(item, "output") else {}),
+        }
+        for item in result.new_items
+    ]
+    usage = result.context_wrapper.usage
+    model = (result.new_items[0].agent if items else result.last_agent).model
+    model = getattr(model, "model", model)
+    return {
+        "$schemaVersion": "live",
+        "original_input": result.input,
+        "generated_items": items,
+        "current_agent": {"name": result.last_agent.name},
+        "context": {
+            "usage": {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+        },
+        "model_responses": [{"response_id": it.response_id} for it in result.raw_responses],
+        "conversation_id": getattr(result, "_conversation_id", None),
+        "previous_response_id": getattr(result, "_previous_response_id", None),
+        "model": model if isinstance(model, str) else None,
+        "final_answer": _answer(result.final_output),
+    }
+
+
+def _answer(output: object) -> str | None:
+    return None if output is None else as_text(as_json(output))

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from trajrules import jsontext, limits
+from trajrules import limits
+from trajrules.readers.io import repeated_keys
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.hashing import checksum
 from trajrules.values import Json
@@ -44,9 +45,9 @@ def decode_line(line: bytes) -> Trajectory | Json:
     try:
         run = _decode_run(line)
     except (ValueError, RecursionError, msgspec.DecodeError):
-        return jsontext.decode(line)
+        return repeated_keys.decode(line)
     if not _is_surely_sound(line):
-        return jsontext.decode(line)
+        return repeated_keys.decode(line)
     return Trajectory(
         run.scenario,
         run.model,
@@ -64,9 +65,9 @@ def decode_line(line: bytes) -> Trajectory | Json:
 
 
 def _is_surely_sound(line: bytes) -> bool:
-    """What passing over a result does not check: its depth and its encoding."""
+    """What the fast way does not check: depth, encoding, and a second list of steps."""
     brackets = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # faster than count
-    if brackets > limits.RUN_DEPTH:
+    if brackets > limits.RUN_DEPTH or line.count(b'"steps"') > 1:
         return False
     try:
         return line.isascii() or bool(line.decode())

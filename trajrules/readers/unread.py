@@ -1,97 +1,227 @@
-"""Guards against calls in a shape that a reader does not know. To skip one could pass a bad run."""
+"""Accounts for what a reader does not read: it is known to be harmless, or it is a gap.
+
+Every list here is of what is harmless. Formats grow faster than readers, and to skip a call, a
+result or a text in silence could pass a bad run.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import NoReturn
+from typing import Literal
 
-from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
+from trajrules.readers.evidence import (
+    Evidence,
+    as_call,
+    evidence_under,
+    names_a_call,
+    names_a_result,
+    type_of,
+    words_of,
+)
 from trajrules.readers.fields import Record, obj, pick
+from trajrules.readers.text_calls import split_calls
+from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
-# tool_calls, toolUse, function_call, tool-invocation, web_search_call, executableCode and the like.
-_CALL_NAME = re.compile(
-    r"(tool|function)s?[-_.]?(call|use|invocation|request|execution)s?(_chunks?)?$"
-    r"|(^|[-_])calls?$|^(tool|function|actions?|intermediate_steps|executable_?code)$|^tool-"
-    r"|^executed_tools$",
-    re.IGNORECASE,
+# Each of these is matched against a type or a key as lower-case words.
+_REASONING = r"(.* )?(reasoning|thinking|thoughts?)( .*)?|think|tool plan|summary text"
+_MEDIA = (
+    r"((input|output|inline) )?(image|audio|video|document|file|media|binary|screenshot)s?"
+    r"( (url|uri|data|id|file|pil|embeds|ref|reference|resolution))?|inline data|uploaded file"
+    r"|container upload|text plain|computer screenshot|resource( link)?|search result|blob|uri"
 )
-_CALL_IN_TEXT = re.compile(
-    r"<tool_call>|<function=|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|^Action: .*\nAction Input:",
-    re.MULTILINE,
+_NOTES = (
+    r"cache (point|control)|(.* )?(signature|citations?|annotations|logprobs|usage)"
+    r"|encrypted content|source( url| document)?|(.* )?token ids"
 )
-_ARGUMENT_KEYS = ("arguments", "args", "tool_name", "toolName", "tool_input", "tool_args")
-_CONTAINERS = (
-    "content",
-    "parts",
-    "message",
-    "delta",
-    "additional_kwargs",
-    "data",
-    "kwargs",
-    "payload",
+_TOOL_LISTS = (
+    r"tool (addition|removal|reference|availability delta)|mcp (tool listing|list tools)"
+    r"|additional tools"
 )
+_HARMLESS = re.compile("|".join((_REASONING, _MEDIA, _NOTES, _TOOL_LISTS)))
+# Keys whose text is bookkeeping in any block or event.
+_STAMP = re.compile(
+    r"(.* )?(ids?|uuid|type|kind|status|time|timestamp|at|date|version|index|model|agent)"
+)
+# Keys of a message whose text is not what was said.
+_LABEL = re.compile(
+    r"(.* )?(role|name|author|sender|speaker|recipient|requestor|provider|source|reason|phase|state"
+    r"|object|channel|url|path|cwd|branch|slug|key|hash|fingerprint|tier|tags?|lang|language|error"
+    r"|code|sequence|system|digest|meta|metadata|extras?|kwargs|options|details|fields|properties)"
+)
+# Keys of a record that hold the task, its right answer, its grading or its settings.
+_CONTEXT = re.compile(
+    r"\b(expect\w*|references?|ref|gold\w*|truths?|gt|targets?|labels?|answers?|solutions?|oracle"
+    r"|ideal|correct|wanted|desired|required|allowed|forbidden|rejected|baseline|examples?|shots?"
+    r"|demos?|demonstrations?|task|scenario|rubrics?|criteria|checks?|assertions?|tests?|judge\w*"
+    r"|grad(e|er|ers|ing)|verif\w*|eval\w*|rewards?|scor\w*|metrics?|info|meta|metadata|state"
+    r"|config\w*|settings|options|schemas?|definitions|defs|available|simulator|user)\b"
+)
+_SPEECH_KEYS = ("text", "content", "message", "transcript", "command", "cmd", "output", "stdout")
+_PROSE = re.compile(r"\w[,.]? \w|[^\x00-\x7f]")
+_RECORDS = "the record's"
+_MOST_GAPS = 10
+
+Found = Literal["text", "calls", "nothing"]
 
 
-@lru_cache(maxsize=1024)
-def names_a_call(name: str) -> bool:
-    return _CALL_NAME.search(name[-80:]) is not None
+@lru_cache(maxsize=4096)
+def _is_harmless(name: str) -> bool:
+    return _HARMLESS.fullmatch(words_of(name)) is not None
 
 
-def holds_calls(value: Json) -> bool:
-    """Whether a message, a block or a list of them looks as if it records a tool call."""
-    if type(value) is list:
-        return any(map(holds_calls, value))
-    if type(value) is not dict:
+@lru_cache(maxsize=4096)
+def _is_context(key: str) -> bool:
+    return _is_harmless(key) or _CONTEXT.search(words_of(key)) is not None
+
+
+def _is_stamp(key: str) -> bool:
+    return _is_harmless(key) or _STAMP.fullmatch(words_of(key)) is not None
+
+
+def _is_label(key: str) -> bool:
+    return _is_stamp(key) or _LABEL.fullmatch(words_of(key)) is not None
+
+
+def _strings(key: str, value: Json) -> Iterator[tuple[str, str]]:
+    """Each text that is more than a label, with its key."""
+    if not value or _is_label(key):
+        return
+    if type(value) is str:
+        yield key, value
+    elif type(value) is dict:
+        for pair in value.items():
+            yield from _strings(*pair)
+    elif type(value) is list:
+        for item in value:
+            yield from _strings(key, item)
+
+
+class Unread:
+    """What a reader passed over. A copy of something that the run has is no gap."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, list[Evidence] | None] = {}  # None is a gap whatever the run has
+
+    def block(self, block: Json, what: str = "a block") -> None:
+        """A block, part or item: a gap, unless it is harmless or holds only ids and numbers."""
+        kind = type_of(block)
+        if not block or _is_harmless(kind):
+            return
+        fields = block if type(block) is dict else {"value": block}
+        held = [
+            key
+            for key, value in fields.items()
+            if value and type(value) in (str, list, dict) and not _is_stamp(key)
+        ]
+        if not kind:  # then its keys name it
+            held = [key for key in held if not words_of(key).endswith("metadata")]
+        if held or words_of(kind).startswith("tool ") or names_a_call(kind) or names_a_result(kind):
+            named = f"of type {quote(kind, 60)}" if kind else f"with {quote(held[0], 60)}"
+            self._places[f"{what} {named} was not read"] = None
+
+    def event(self, event: Record, what: str = "an event") -> None:
+        """An event of an unknown type, in a log that is mostly bookkeeping."""
+        kind = type_of(event)
+        if _is_harmless(kind):
+            return
+        found = list(evidence_under("", [event], _is_harmless))
+        found += [
+            Evidence("text", text) for key, text in _strings("", event) if key in _SPEECH_KEYS
+        ]
+        self._note(f"{what} of type {quote(kind, 60)}", found)
+
+    def keys(self, record: Record, read: Collection[str], found: Found = "text") -> None:
+        """The keys of a message, block or event other than those that were `read`.
+
+        Any may hold a call, a result or a message. Where the reader `found` no text, plain text
+        under one is suspect too: a sentence beside calls, and any word in place of nothing.
+        """
+        for key, value in record.items():
+            if key in read or not value or type(value) not in (str, list, dict):
+                continue
+            held = list(evidence_under(key, value, _is_harmless))
+            if found != "text" and not held:
+                texts = (text for _, text in _strings(key, value))
+                held = [
+                    Evidence("text", text)
+                    for text in texts
+                    if found == "nothing" or _PROSE.search(text)
+                ]
+            if key not in ("name", "id") and "role" in record and not held:
+                call = as_call({key: value, "name": pick(record, "name", "tool_name") or ""}, False)
+                held = [call] if call else []
+            self._note(f"the key {quote(key, 60)}", held)
+
+    def record_keys(self, record: Record, read: Collection[str] = ()) -> None:
+        """The keys beside a transcript. Those that hold the task or its grading are metadata."""
+        for key, value in record.items():
+            if key not in read and type(value) in (str, list, dict) and not _is_context(key):
+                found = evidence_under(key, value, _is_context)
+                self._note(f"{_RECORDS} {quote(key, 60)}", found)
+
+    def _note(self, place: str, found: Iterable[Evidence]) -> None:
+        if found := list(found):
+            self._places[place] = (self._places.get(place) or []) + found
+
+    def add_gaps(self, run: Trajectory) -> None:
+        if not self._places:
+            return
+        has, gaps = _in_run(run), []
+        # Beside a transcript, text may be a document's, a judge's or a simulated user's.
+        telling = {"a call", "a result", *(["a reply"] if _awaits_a_reply(run) else [])}
+        for place, found in self._places.items():
+            if found and place.startswith(_RECORDS):
+                found = [item for item in found if item.kind in telling]
+            if found is None:
+                gaps.append(place)
+            elif lost := next((item for item in found if not has(item)), None):
+                which = f": {quote(lost.name, 60)}" if lost.name else ""
+                gaps.append(f"{place} holds {lost.kind} that was not read{which}")
+        run.gaps += [gap for gap in gaps[:_MOST_GAPS] if gap not in run.gaps]
+
+
+def _awaits_a_reply(run: Trajectory) -> bool:
+    replies = [said.get("turn", 0) for said in run.messages if said["role"] == "assistant"]
+    if run.steps and not run.steps[-1].answered:
         return False
-    kind = value.get("type") or value.get("part_kind") or value.get("kind")
-    return (type(kind) is str and names_a_call(kind)) or _stray_key(value, ()) is not None
-
-
-def _stray_key(record: Record, known: Collection[str]) -> str | None:
-    for key, value in record.items():
-        if not value or key in known or type(key) is not str or type(value) in (bool, int, float):
-            continue
-        if names_a_call(key) or (key in _CONTAINERS and holds_calls(value)):
-            return key
-    return None
-
-
-def refuse(what: str, value: Json) -> NoReturn:
-    raise InputError(
-        f"{what}: {quote(value, 100)}. Name the log's format with --from, or its fields with --map"
+    latest = max(
+        [it.get("turn", 0) for it in run.messages] + [it.turn or 0 for it in run.steps], default=0
     )
+    return replies[-1:] != [latest] or any(step.turn == latest for step in run.steps)
 
 
-def check_keys(message: Record, known: Collection[str]) -> None:
-    """Refuse a message with calls under a key other than those that its reader has read."""
-    key = _stray_key(message, known) or next(filter(message.get, _ARGUMENT_KEYS), None)
-    if key is not None:
-        refuse(f"'{key}' holds calls in a shape that is not this format's", message[key])
+def _in_run(run: Trajectory) -> Callable[[Evidence], bool]:
+    """A test of whether the run has a call, a result or a text already."""
+    texts = {message["text"] for message in run.messages} | {run.answer() or ""}
+    whole = "\n".join([*texts, *(step.text for step in run.steps)])
+    by_id = {(step.id, tool): step for step in run.steps for tool in (step.tool, None)}
+    tools = set(run.tool_sequence())
 
+    def has(found: Evidence) -> bool:
+        kind, name, ids, value = found
+        name = name if type(name) is str else None
+        if kind in ("text", "a reply"):
+            if name in texts or (name or "").strip() in whole:
+                return True
+            said, calls = split_calls(name or "")
+            return bool(calls) and said in whole and all(call.tool in tools for call in calls)
+        if kind == "a result":
+            twins = (by_id.get((id, None)) for id in ids)
+            fitting = [it for it in run.steps if not (ids and it.id) and name in (None, it.tool)]
+            return any(
+                step and step.answered and (step.peek_result() or not value) for step in twins
+            ) or (bool(fitting) and all(step.answered for step in fitting))
+        # A harness may rewrite a call's arguments, but then the step has some.
+        twins = (by_id.get((id, name)) for id in ids)
+        return any(step and (step.args or not obj(value)) for step in twins) or any(
+            step.tool == name
+            and not (ids and step.id)
+            and (value is None or step.args == (value or {}))
+            for step in run.steps
+        )
 
-def check_skipped(item: Json) -> None:
-    """Refuse a block or an event that its reader is about to skip, if it holds a call."""
-    if holds_calls(item):
-        refuse("a call in a shape that is not this format's", item)
-
-
-def arguments_of(call: Record, key: str) -> Json:
-    """A call's arguments. They may be left out, but not put under another name."""
-    arguments = pick(call, key, "arguments", "args")
-    if arguments is None and key not in call and any(map(obj, call.values())):
-        refuse(f"a tool call has no '{key}'", call)
-    return arguments
-
-
-def calls_in_text(role: str, text: str) -> str | None:
-    """The gap that a message shows, in a run that has no structured calls."""
-    if role == "assistant" and (found := _CALL_IN_TEXT.search(text)):
-        return f"the assistant's text holds calls that were not parsed: {quote(found[0], 60)}"
-    if role == "user" and text.startswith("<returncode>"):
-        return "the commands are in the assistant's text: read them with --from mini-swe-agent"
-    return None
+    return has

@@ -7,18 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
-from trajrules import jsontext
 from trajrules.diagnostics import InputError
-from trajrules.readers import short_lines
+from trajrules.readers import reading, short_lines
 from trajrules.readers.detect import records, table
+from trajrules.readers.detect.signatures import is_stream_event
 from trajrules.readers.detect.wrapper import is_response
 from trajrules.readers.fields import at, obj, pick
+from trajrules.readers.io import repeated_keys
 from trajrules.readers.io.files import Decode
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.io.scanner import RUN_LISTS, Array, Piece, too_large
 from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
+from trajrules.wording import counted
 
 if TYPE_CHECKING:
     from trajrules.readers.detect.table import Format
@@ -38,7 +40,7 @@ class Assembler:
         self._forced = None if options.format is None else table.format_named(options.format)
         self._map = None
         as_it_stands = not options.map and options.format in (None, "native")
-        self.decode_line: Decode = short_lines.decode_line if as_it_stands else jsontext.decode
+        self.decode_line: Decode = short_lines.decode_line if as_it_stands else repeated_keys.decode
         if options.map:
             from trajrules.readers.mapping import FieldMap
 
@@ -62,7 +64,25 @@ class Assembler:
                 break
         if independent is False:
             return self._read_session(chain(seen, pieces), folder, source or seen[0].source)
+        if independent is None and len(seen) > 1 and _is_foreign(seen[0].value):
+            return self._read_unknown(chain(seen, pieces), folder)
         return self.read_records(chain(seen, pieces), folder)
+
+    def _read_unknown(self, pieces: Iterator[Piece], folder: LogFolder) -> Iterator[Outcome]:
+        """Values of no known shape get one message, however many there are."""
+        first, count = next(pieces), 1
+        rest: Iterable[Piece] = ()
+        for piece in pieces:
+            if self.is_record(piece.value) or not _is_foreign(piece.value):
+                rest = chain([piece], pieces)
+                break
+            count += 1
+        for outcome in self.read_records([first], folder):
+            if isinstance(outcome, InputError) and count > 1:
+                others = f"{counted(count - 1, 'more record')} after it cannot be read either"
+                outcome = InputError(f"{outcome.cause}. {others}", first.source)
+            yield outcome
+        yield from self.read_records(rest, folder)
 
     def read_records(self, pieces: Iterable[Piece], folder: LogFolder) -> Iterator[Outcome]:
         for source, value, _ in pieces:
@@ -70,7 +90,7 @@ class Assembler:
                 value.source = source
                 yield value
             elif type(value) is dict:
-                yield from self._runs(records.read_record, value, folder, source)
+                yield from self._runs(reading.read_record, value, folder, source)
             elif type(value) is Array:
                 yield from self._read_array(value.elements, folder, source)
             elif type(value) is list:
@@ -78,15 +98,15 @@ class Assembler:
             elif isinstance(value, InputError):
                 yield InputError(value.cause, source)
             else:
-                yield from self._runs(records.read_record, value, folder, source)
+                yield from self._runs(reading.read_record, value, folder, source)
 
     def _read_list(
         self, values: list[Json], folder: LogFolder, source: str | None
     ) -> Iterable[Outcome]:
         # A provider's response is a run on its own, unless messages stand beside it.
-        telling: Json = next((value for value in values if not is_response(value)), [])
+        telling: Json = next((value for value in values if not _is_whole_response(value)), [])
         if self.is_record(telling) is False:
-            return self._runs(records.read_items, values, folder, source)
+            return self._runs(reading.read_items, values, folder, source)
         pieces = (Piece(_numbered(source, n), value) for n, value in enumerate(values, 1))
         return self._read_array(pieces, folder, source)
 
@@ -119,7 +139,7 @@ class Assembler:
                 yield InputError(too_large(self._limit), source)
                 return
             items.append(value)
-        for outcome in self._runs(records.read_items, items, folder, source):
+        for outcome in self._runs(reading.read_items, items, folder, source):
             if isinstance(outcome, Trajectory):
                 outcome.gaps += dict.fromkeys(gaps)
             yield outcome
@@ -147,6 +167,15 @@ class Assembler:
             for number, run in enumerate(runs, 1):
                 run.source = f"{source}#{number}"
         return runs
+
+
+def _is_foreign(value: Json) -> bool:
+    """A record that is too large, or has another fault of its own, may well be a run."""
+    return not isinstance(value, InputError) or value.cause.startswith("invalid JSON")
+
+
+def _is_whole_response(value: Json) -> bool:
+    return is_response(value) and not is_stream_event(value)
 
 
 def _one_run_each(document: Json) -> list[Json]:

@@ -1,4 +1,4 @@
-"""The marks that tell each format's records and items from every other's."""
+"""The signatures that tell each format's records and items from every other's."""
 
 from __future__ import annotations
 
@@ -50,17 +50,74 @@ def is_action(item: Record) -> bool:
 
 def is_chat(item: Record) -> object:
     if "role" not in item:
-        return type(item.get("choices")) is list and "message" in _first(item["choices"])
+        return "message" in _first(item.get("choices")) or is_chat_chunk(item)
     if calls := item.get("tool_calls"):
         return type(_first(calls).get("function") or _first(calls).get("custom")) is dict
     return item.get("function_call")
 
 
-def is_anthropic(item: Record) -> bool:
-    return "role" in item and (
-        "stop_reason" in item
-        or any(_text(part, "type").endswith(("tool_use", "tool_result")) for part in _blocks(item))
+def is_chat_chunk(item: Record) -> bool:
+    return item.get("object") == "chat.completion.chunk" or (
+        "delta" in _first(item.get("choices")) and "message" not in item["choices"][0]
     )
+
+
+def is_gemini_chunk(item: Record) -> bool:
+    """All but the last piece of a streamed response lack a finish reason."""
+    candidate = _first(item.get("candidates"))
+    is_named = bool(item.get("responseId") or item.get("response_id"))
+    is_finished = candidate.get("finishReason") or candidate.get("finish_reason")
+    return is_named and "content" in candidate and not is_finished
+
+
+def is_stream_event(item: Record) -> bool:
+    """One piece of a provider's streamed response."""
+    kind = _text(item, "type")
+    if kind == "message_start" or kind.startswith(("response.", "content_block_")):
+        return True
+    return is_chat_chunk(item) or is_gemini_chunk(item)
+
+
+def is_anthropic(item: Record) -> bool:
+    if "role" not in item:
+        return _text(item, "type").startswith(("message_start", "content_block_"))
+    return "stop_reason" in item or any(
+        _text(part, "type").endswith(("tool_use", "tool_result")) for part in _blocks(item)
+    )
+
+
+def is_anthropic_batch(record: Record) -> bool:
+    outcomes = ("succeeded", "errored", "canceled", "expired")
+    return "custom_id" in record and at(record, "result", "type") in outcomes
+
+
+def is_vercel(item: Record) -> bool:
+    parts = item["parts"] if type(item.get("parts")) is list else _blocks(item)
+    return "role" in item and (
+        "toolInvocations" in item
+        or any("toolCallId" in part or "toolInvocation" in part for part in map(obj, parts))
+    )
+
+
+def is_sharegpt(item: Record) -> bool:
+    return "from" in item and "value" in item and "role" not in item
+
+
+def is_verifiers(record: Record) -> bool:
+    """A trace, or an episode of several."""
+    trace = _first(record.get("traces")) or record
+    return type(trace.get("nodes")) is list and (
+        "is_completed" in trace or "role" in obj(_first(trace["nodes"]).get("message"))
+    )
+
+
+def is_claude_agent_sdk(item: Record) -> bool:
+    """Its messages are dataclasses, with no role or type unless a harness adds the class's name."""
+    if "role" in item or "message" in item or item.get("type") in ("system", "result"):
+        return False
+    if "content" in item:
+        return "parent_tool_use_id" in item or _text(item, "type") == "AssistantMessage"
+    return "subtype" in item and ("data" in item or "num_turns" in item)
 
 
 def is_responses_call(item: Record) -> bool:
@@ -75,7 +132,11 @@ def is_responses(item: Record) -> bool:
     kind = _text(item, "type")
     if item.get("object") == "response" or is_responses_call(item):
         return True
-    return kind.endswith("_call_output") or kind in ("reasoning", "mcp_approval_request")
+    return (
+        kind.endswith("_call_output")
+        or kind.startswith("response.")
+        or kind in ("reasoning", "mcp_approval_request", "compaction")
+    )
 
 
 def is_bedrock(item: Record) -> bool:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class Format(NamedTuple):
     """`is_record` tells a whole document. `is_item` tells one message, event or span of a list.
 
-    A log that refers to another file holds one of the words in `file_references`. An event log
-    opens with bookkeeping, which alone is no evidence that the agent did nothing.
+    A log that refers to another file holds one of the words in `file_references`. Where a log
+    `has_bookkeeping`, that alone is no evidence that the agent did nothing.
     """
 
     name: str
@@ -35,7 +35,7 @@ class Format(NamedTuple):
     is_item: Test | None = None
     takes_plain_messages: bool = False
     file_references: tuple[bytes, ...] = ()
-    is_event_log: bool = False
+    has_bookkeeping: bool = False
 
     def read(self, data: Json, folder: LogFolder) -> Iterable[Trajectory]:
         return _reader(self.module)(data, folder)
@@ -47,16 +47,24 @@ def _reader(module: str) -> Callable[[Json, LogFolder], Iterable[Trajectory]]:
 
 
 NATIVE = Format("native", "native", signatures.is_native, signatures.is_step)
-OPENAI_CHAT = Format(
-    "openai-chat", "openai_chat", None, signatures.is_chat, takes_plain_messages=True
-)
+OPENAI_CHAT = Format("openai-chat", "chat", None, signatures.is_chat, takes_plain_messages=True)
 
 # The first that fits wins.
 FORMATS = (
     NATIVE,
-    Format("tau-bench", "tau_bench", signatures.has("task_id", "traj")),
+    Format("tau-bench", "tau_bench", signatures.has("task_id", "traj"), has_bookkeeping=True),
     OPENAI_CHAT,
-    Format("anthropic", "anthropic", None, signatures.is_anthropic, takes_plain_messages=True),
+    Format("anthropic", "chat", None, signatures.is_anthropic, takes_plain_messages=True),
+    Format("anthropic-batch", "anthropic_batch", signatures.is_anthropic_batch),
+    Format("vercel", "chat", None, signatures.is_vercel, takes_plain_messages=True),
+    Format("sharegpt", "sharegpt", None, signatures.is_sharegpt),
+    Format(
+        "verifiers",
+        "verifiers",
+        signatures.is_verifiers,
+        signatures.is_chat,
+        takes_plain_messages=True,
+    ),
     Format(
         "openai-responses",
         "openai_responses",
@@ -64,23 +72,36 @@ FORMATS = (
         signatures.is_responses,
         takes_plain_messages=True,
     ),
-    Format("agents-sdk", "agents_sdk", signatures.has("$schemaVersion")),
+    Format("agents-sdk", "agents_sdk", signatures.has("$schemaVersion"), has_bookkeeping=True),
     Format(
         "claude-code",
         "claude_code",
         None,
         signatures.is_claude_code,
         file_references=(b"agentId", b"sessionId"),
-        is_event_log=True,
+        has_bookkeeping=True,
     ),
     Format(
-        "codex", "codex", None, signatures.is_codex, file_references=(b"spawn",), is_event_log=True
+        "claude-agent-sdk",
+        "claude_agent_sdk",
+        None,
+        signatures.is_claude_agent_sdk,
+        has_bookkeeping=True,
     ),
-    Format("codex-exec", "codex_exec", None, signatures.is_codex_exec, is_event_log=True),
+    Format(
+        "codex",
+        "codex",
+        None,
+        signatures.is_codex,
+        file_references=(b"spawn",),
+        has_bookkeeping=True,
+    ),
+    Format("codex-exec", "codex_exec", None, signatures.is_codex_exec, has_bookkeeping=True),
     Format(
         "atif",
         "atif",
         signatures.is_atif,
+        has_bookkeeping=True,
         file_references=(b"trajectory_path", b"continued_trajectory_ref"),
     ),
     Format("otel", "spans", None, signatures.is_span_or_container),
@@ -88,19 +109,20 @@ FORMATS = (
     Format("langchain", "langchain", None, signatures.is_langchain, takes_plain_messages=True),
     Format("pydantic-ai", "pydantic_ai", None, signatures.is_pydantic_ai),
     Format("gemini", "gemini", None, signatures.is_gemini),
-    Format("adk", "adk", signatures.is_adk, signatures.is_adk_item),
-    Format("bedrock", "bedrock", None, signatures.is_bedrock, takes_plain_messages=True),
-    Format("inspect", "inspect_ai", signatures.is_inspect),
+    Format("adk", "adk", signatures.is_adk, signatures.is_adk_item, has_bookkeeping=True),
+    Format("bedrock", "chat", None, signatures.is_bedrock, takes_plain_messages=True),
+    Format("inspect", "inspect_ai", signatures.is_inspect, has_bookkeeping=True),
     Format("tau2-bench", "tau2", signatures.is_tau2),
-    Format("swe-agent", "swe_agent", signatures.is_swe_agent),
+    Format("swe-agent", "swe_agent", signatures.is_swe_agent, has_bookkeeping=True),
     Format(
         "mini-swe-agent",
         "mini_swe_agent",
         signatures.has("trajectory_format"),
         lambda item: item.get("role") == "exit",
+        has_bookkeeping=True,
         takes_plain_messages=True,
     ),
-    Format("openhands", "openhands", None, signatures.is_openhands, is_event_log=True),
+    Format("openhands", "openhands", None, signatures.is_openhands, has_bookkeeping=True),
     Format("actions", "actions", None, signatures.is_action),
 )
 FORMAT_NAMES = tuple(format.name for format in FORMATS)
@@ -110,6 +132,7 @@ _OTHER_NAMES = {
     "openai": "openai-chat",
     "chat": "openai-chat",
     "responses": "openai-responses",
+    "ai-sdk": "vercel",
     "tau2": "tau2-bench",
     "opentelemetry": "otel",
     "otel-genai": "otel",

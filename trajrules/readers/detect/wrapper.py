@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajrules.readers.detect.table import item_format
+from trajrules.readers.detect.table import list_format
 from trajrules.readers.fields import Record, at, decoded, obj, pick
 from trajrules.values import Json
 
@@ -15,6 +15,7 @@ TRANSCRIPT_KEYS = (
     "all_messages",
     "contents",
     "conversation",
+    "conversations",
     "history",
     "chat_history",
     "events",
@@ -45,6 +46,7 @@ _RESPONSE_FIELDS = (
     "modelVersion",
     "model_version",
     "automatic_function_calling_history",
+    "automaticFunctionCallingHistory",
 )
 _REPLY_FIELDS = frozenset({"message", "content", "finishReason", "finish_reason"})
 
@@ -67,9 +69,10 @@ def _is_list_of_items(value: Json) -> bool:
 
 def _transcript_key(request: Record) -> str | None:
     for key in TRANSCRIPT_KEYS:
-        if _is_list_of_items(request.get(key)):
+        # verifiers may also list each request with its completion, as a `trajectory`.
+        if _is_list_of_items(request.get(key)) and "completion" not in request[key][0]:
             return key
-    for key in TRANSCRIPT_KEYS[:4]:
+    for key in (*TRANSCRIPT_KEYS[:4], "conversations"):
         value = request.get(key)
         if type(value) is list or _is_list_of_items(decoded(value)):
             return key
@@ -89,7 +92,7 @@ def _reply(record: Record) -> tuple[str | None, list[Json]]:
         if is_response(value) or at(value, "role") == "assistant":
             return key, [value]
         for items in (value, at(value, "output"), at(value, "messages")):
-            if _is_list_of_items(items) and ("role" in items[0] or item_format(items[0])):
+            if _is_list_of_items(items) and list_format(items):
                 return key, items if items is not at(value, "output") else [_as_response(value)]
     return None, []
 
@@ -109,6 +112,7 @@ def unwrap(record: Record) -> tuple[list[Json], Record] | None:
         items = decoded(rest.pop(found))
     if is_response(rest):
         reply = [{key: rest.pop(key) for key in _RESPONSE_FIELDS if key in rest}]
+        reply[0]["status"] = rest.get("status")
     else:
         reply_key, reply = _reply(rest)
         if reply_key is not None:
@@ -119,6 +123,9 @@ def unwrap(record: Record) -> tuple[list[Json], Record] | None:
         items = [{"role": "user", "content": prompt}]
     if reply:
         items = _joined(items, reply)
+    elif items and all(at(item, "role") in ("system", "developer", "user") for item in items):
+        texts = [rest[key] for key in REPLY_KEYS if type(rest.get(key)) is str]
+        items = [*items, *({"role": "assistant", "content": text} for text in texts[:1])]
     return _with_system_prompt(items, rest), rest
 
 
@@ -141,7 +148,8 @@ def _with_system_prompt(items: list[Json], rest: Record) -> list[Json]:
     for key in _SYSTEM_KEYS:
         if key in rest and type(rest[key]) in (str, list, dict):
             prompt = at(rest[key], "parts") or rest[key]
-            is_message = bool(items) and ("role" in obj(items[0]) or is_response(items[0]))
-            if is_message and type(prompt) is not dict and items[0].get("role") != "system":
+            speaker = items and pick(obj(items[0]), "role", "from")
+            is_message = bool(items) and (speaker or is_response(items[0]))
+            if is_message and type(prompt) is not dict and speaker != "system":
                 return [{"role": "system", "content": prompt}, *items]
     return items

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import at, epoch_seconds, objects, pick, without
+from trajrules.readers.fields import at, epoch_seconds, objects, pick, refuse, without
 from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import STEP_FIELDS, Trajectory
 from trajrules.trajectory.parsing import refuse_misnamed_step_fields
@@ -22,12 +21,13 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         if type(action) is dict:
             action, args = pick(action, "name", "tool"), pick(action, *_ARGUMENT_KEYS, "tool_input")
         if type(action) is not str:
-            unread.refuse("a step has no 'action' that names what was done", item)
+            refuse("a step has no 'action' that names what was done", item)
         result = pick(item, *_RESULT_KEYS)
         error = item.get("error") or item.get("ok") is False
         if not _KNOWN_KEYS.issuperset(item):
             known = {"tool": action, "args": args, "result": result, "error": error or None}
             refuse_misnamed_step_fields(without({**item, **known}), _KNOWN_KEYS)
+            builder.unread.keys(item, _KNOWN_KEYS)
         started_at = epoch_seconds(at(item, "timestamp"))
         step = builder.call_with_text(action, args, item.get("id"), started_at)
         builder.settle(step, result, error=error)

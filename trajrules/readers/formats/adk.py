@@ -9,9 +9,16 @@ from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick, without
 from trajrules.readers.formats import gemini
 from trajrules.readers.io.folder import LogFolder
-from trajrules.readers.run_fields import describe
+from trajrules.readers.run_fields import account_for, describe
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
+
+_INVOCATION_KEYS = (
+    *("user_content", "intermediate_data", "final_response", "app_details"),
+    *("userContent", "intermediateData", "finalResponse", "appDetails"),
+    *("invocation_events", "tool_uses", "tool_responses", "intermediate_responses"),
+    *("invocationEvents", "toolUses", "toolResponses", "intermediateResponses"),
+)
 
 
 def _get(record: Json, name: str) -> Json:
@@ -28,6 +35,7 @@ def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
         run = _session(data["events"])
         run.final_state = data.get("state") or run.final_state
         describe(run, without(data, "events", "state"))
+        account_for(run, without(data, "events"))
         yield run
     elif "data" in data:
         yield _legacy_case(data)
@@ -54,7 +62,15 @@ def _add_events(builder: RunBuilder, events: list[Record]) -> None:
         author, known = event.get("author"), len(builder.run.steps)
         role = "user" if author == "user" else "model"
         moment = epoch_seconds(event.get("timestamp"))
-        gemini.add_content(builder, obj(event.get("content")), role, moment)
+        if _get(event.get("actions"), "compaction"):
+            builder.compacted()
+        gemini.add_candidate(builder, event, role, moment)
+        for key in ("input_transcription", "output_transcription"):  # of a live audio session
+            if _get(_get(event, key), "finished") is not False:
+                builder.say(
+                    "user" if key.startswith("in") else "model", _get(_get(event, key), "text")
+                )
+        builder.unread.keys(event, ("content", "actions", "output"))
         gemini.add_usage(builder, event)
         if author != root:
             builder.credit(builder.run.steps[known:], author)
@@ -80,6 +96,7 @@ def _eval_case(case: Record) -> Trajectory:
         for response in objects(_get(between, "tool_responses"), "tool_responses"):
             gemini.add_response(builder, response)
         gemini.add_content(builder, obj(_get(invocation, "final_response")), "model")
+        builder.unread.keys({**invocation, **obj(between)}, _INVOCATION_KEYS)
     run = builder.finish()
     run.initial_state = fields.at(_get(case, "session_input"), "state")
     run.final_state = _get(case, "final_session_state") or session.get("state") or {}

@@ -6,9 +6,21 @@ from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import at, objects, pick
 from trajrules.readers.formats.openai_responses import add_item
 from trajrules.readers.io.folder import LogFolder
-from trajrules.readers.run_fields import describe_with_run_fields
+from trajrules.readers.run_fields import CONTINUES, describe_with_run_fields
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
+
+# The items, and the keys that repeat them or hold the application's own data.
+_ITEM_KEYS = (
+    *("original_input", "generated_items", "session_items", "model_responses", "current_step"),
+    *("originalInput", "generatedItems", "modelResponses", "currentStep", "context"),
+    *(
+        "last_model_response",
+        "last_processed_response",
+        "lastModelResponse",
+        "lastProcessedResponse",
+    ),
+)
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
@@ -34,13 +46,21 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
             continue
         known = len(builder.run.steps)
         add_item(builder, raw)
+        builder.unread.keys(item, ("raw_item", "rawItem", "output", "custom_data"))
         if at(item, "tool_origin", "type") == "agent_as_tool" and "output" in item:
             builder.lose_subagent(at(item, "tool_origin", "agent_name"), "is not in the RunState")
         if (agent := at(item, "agent", "name")) != first_agent:
             builder.credit(builder.run.steps[known:], agent)
 
     builder.spend_tokens(at(data, "context", "usage"))
+    responses = objects(pick(data, "model_responses", "modelResponses"), "model_responses")
+    own = {None, *(pick(response, "response_id", "responseId") for response in responses)}
+    is_kept = pick(data, "conversation_id", "conversationId")
+    if is_kept or pick(data, "previous_response_id", "previousResponseId") not in own:
+        builder.gap(CONTINUES)
+    builder.unread.record_keys(data, _ITEM_KEYS)
     run = builder.finish()
     run.metadata["agent"] = at(pick(data, "current_agent", "currentAgent"), "name")
     describe_with_run_fields(run, data)
+    run.update({"final_answer": data.get("final_answer")})
     return [run]

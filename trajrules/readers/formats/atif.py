@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -13,21 +15,29 @@ from trajrules.readers.fields import (
     obj,
     objects,
     result_of,
+    text_of,
     tool_definitions,
     without,
 )
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import describe, describe_with_run_fields
+from trajrules.readers.text_calls import split_calls
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
 # Under this key of an `extra` object, `convert --to atif` keeps what ATIF has no field for.
 EXTRA_KEY = "trajrules"
 _READ_KEYS = ("steps", "subagent_trajectories", "final_metrics", "agent", "extra")
+_STEP_KEYS = ("message", "tool_calls", "observation", "metrics", "extra")
+_RESULT_KEYS = ("content", "subagent_trajectory_ref", "extra")
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
-    return [_Reader(folder).read(data)]
+    run = _Reader(folder).read(data)
+    copied = takewhile(lambda step: step.get("is_copied_context"), data["steps"])
+    if any(step.get("source") == "agent" for step in copied):
+        run.gaps.append("the trajectory opens with steps copied from one that the log lacks")
+    return [run]
 
 
 class _Reader:
@@ -80,6 +90,7 @@ class _Reader:
         while self._embedded:  # sub-agents that no step refers to
             self._delegate(None, self._embedded.pop(next(iter(self._embedded))))
         self._totals = obj(document.get("final_metrics"))
+        self._builder.unread.record_keys(document, _READ_KEYS)
         if reference := document.get("continued_trajectory_ref"):
             try:
                 with self._folder.follow(reference) as values:
@@ -91,7 +102,8 @@ class _Reader:
         builder, source = self._builder, step.get("source")
         moment, metrics = epoch_seconds(step.get("timestamp")), obj(step.get("metrics"))
         self._moments.append(moment)
-        unread.check_keys(step, ("tool_calls",))
+        builder.unread.keys(step, _STEP_KEYS, "text" if "message" in step else "nothing")
+        builder.unread.keys(obj(step.get("observation")), ("results",))
         builder.end_turn()
         builder.say("assistant" if source == "agent" else source, step.get("message"))
         builder.name_model(step.get("model_name"))
@@ -101,7 +113,7 @@ class _Reader:
         calls = [
             builder.call(
                 call.get("function_name"),
-                unread.arguments_of(call, "arguments"),
+                arguments_of(call, "arguments"),
                 call.get("tool_call_id"),
                 moment,
             )
@@ -116,15 +128,23 @@ class _Reader:
                 self._follow(call, reference)
             # From an agent that lists its calls, a result with none is only the harness's remark.
             is_text_action = source == "agent" and not (self._lists_calls or references)
-            if is_text_action and result.get("content"):
+            if is_text_action and split_calls(text_of(step.get("message")))[1]:
+                builder.answer(None, result_of(result.get("content")))
+            elif is_text_action and result.get("content"):
                 builder.gap("an agent step has a result but no tool_calls: its commands are text")
         for call, written in zip(calls, given, strict=True):
             if exact := obj(at(written, "extra", EXTRA_KEY)):
                 _restore(call, exact)
+            elif call.ok and (failed := _flagged(obj(written.get("extra")))):
+                builder.fail(call, failed)
+        # Harbor's older converters write one call a step, and flag the step.
+        if len(calls) == 1 and calls[0].ok and (failed := _flagged(obj(step.get("extra")))):
+            builder.fail(calls[0], failed)
 
     def _add_result(self, result: Record, calls: list[Step]) -> Step | None:
         content, id = result_of(result.get("content")), result.get("source_call_id")
-        failed = at(result, "extra", "is_error") is True
+        failed = _flagged(obj(result.get("extra")))
+        self._builder.unread.keys(result, _RESULT_KEYS, "nothing" if content is None else "text")
         for call in calls:
             if not call.answered and (not id or call.id == id):
                 self._builder.settle(call, content, error=failed)
@@ -149,6 +169,17 @@ class _Reader:
     def _delegate(self, call: Step | None, document: Record) -> None:
         name = at(document, "agent", "name") or document.get("trajectory_id")
         self._builder.delegate(call, name, _Reader(self._folder).read(document))
+
+
+def _flagged(extra: Record) -> Json:
+    """ATIF has no failure flag, so each of Harbor's converters keeps its agent's in `extra`."""
+    flags = [
+        extra.get(key)
+        for key in ("is_error", "tool_result_is_error", "tool_use_is_error", "isError")
+    ]
+    flags += [at(extra, key, "is_error") for key in ("tool_result_metadata", "metadata")]
+    failed = any(flag is True for flag in flags) or extra.get("success") is False
+    return extra.get("error") or failed or extra.get("status") in ("error", "failed")
 
 
 def _restore(call: Step, exact: Record) -> None:

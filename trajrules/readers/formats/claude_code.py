@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from glob import escape
 
 from trajrules.diagnostics import InputError
-from trajrules.jsontext import quote
-from trajrules.readers import unread
+from trajrules.jsontext import as_text, quote
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -22,7 +22,8 @@ from trajrules.readers.fields import (
     total,
     without,
 )
-from trajrules.readers.formats.anthropic import add_content
+from trajrules.readers.formats.blocks import add_content
+from trajrules.readers.formats.streams import CUT_SHORT
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.usage import token_counts
 from trajrules.trajectory import Step, Trajectory
@@ -31,6 +32,14 @@ from trajrules.values import Json
 _DELEGATING_TOOLS = ("Task", "Agent")
 # User text that the program wrote.
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<bash-")
+_COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+# Lines that hold text, but none of the conversation's, or only a copy of it.
+_BOOKKEEPING = (
+    *("system", "result", "summary", "progress", "attachment", "queue-operation", "stream_event"),
+    *("file-history-snapshot", "content-replacement", "control_request", "control_response"),
+    *("tool_progress", "tool_use_summary", "auth_status", "error"),
+)
+_LINE_KEYS = ("message", "toolUseResult", "tool_use_result", "mcpMeta")
 _SKIPPED_FLAGS = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isSynthetic")
 
 
@@ -111,6 +120,8 @@ class _Session:
         if top_level:
             self._add_unclaimed_files(builder)
         builder.time_between(epoch_seconds(line.get("timestamp")) for line in self._own)
+        if _is_cut_short(self._own):
+            builder.gap(CUT_SHORT)
         run = builder.finish()
         results = [line for line in self._own if line.get("type") == "result"]
         if results:
@@ -125,16 +136,22 @@ class _Session:
     def _build(self, lines: list[Record]) -> RunBuilder:
         builder = RunBuilder(flags_errors=True)
         usages: dict[Json, Json] = {}
+        made: dict[str, Json] = {}  # the calls that wait for a result, by id
         reply_id = None
         for number, line in enumerate(lines):
             kind, message = line.get("type"), obj(line.get("message"))
             if line.get("subtype") == "init":
                 builder.name_model(line.get("model"))
                 builder.run.tools = tool_definitions(line.get("tools"))
+            if line.get("subtype") == "compact_boundary" or line.get("isCompactSummary"):
+                builder.compacted()
             if kind not in ("user", "assistant") or not message:
-                unread.check_skipped({"type": kind, "message": message})
+                _add_other_line(builder, line)
                 continue
-            unread.check_keys(message, ("content",))
+            builder.unread.keys(line, _LINE_KEYS)
+            builder.unread.keys(
+                message, ("content",), "text" if message.get("content") else "nothing"
+            )
             turn = builder.turn
             if kind == "assistant":
                 # One reply spans several lines, and its first results may come between them.
@@ -142,7 +159,8 @@ class _Session:
                 usages[message.get("id") or number] = message.get("usage")
                 if message.get("model") != "<synthetic>":
                     builder.name_model(message.get("model"))
-            add_content(builder, kind, _content(line), epoch_seconds(line.get("timestamp")))
+            content = [block for block in _content(line) if not _is_repeat(block, made)]
+            add_content(builder, kind, content, epoch_seconds(line.get("timestamp")))
             if builder.turn != turn:
                 reply_id = message.get("id") if kind == "assistant" else None
         for usage in usages.values():
@@ -224,6 +242,36 @@ class _Session:
         return None
 
 
+def _is_cut_short(lines: list[Record]) -> bool:
+    """A stream opens with `init`, and a `result` closes each of its turns."""
+    ends = [line for line in lines if line.get("type") in ("assistant", "result")]
+    is_stream = any(line.get("subtype") == "init" for line in lines)
+    return is_stream and bool(ends) and ends[-1]["type"] != "result"
+
+
+def _add_other_line(builder: RunBuilder, line: Record) -> None:
+    attachment = obj(line.get("attachment"))
+    if attachment.get("type") == "queued_command" and not attachment.get("isMeta"):
+        # The user typed this while the agent was at work.
+        typed = {"type": "user", "message": {"content": attachment.get("prompt")}}
+        add_content(builder, "user", _content(typed))
+    elif line.get("type") in ("user", "assistant"):
+        builder.unread.keys(line, (), "nothing")
+    elif line.get("type") not in _BOOKKEEPING:
+        builder.unread.event(line, "a line")
+
+
+def _is_repeat(block: Json, made: dict[str, Json]) -> bool:
+    """A reply that was retried may write a call again before its result."""
+    if type(id := at(block, "tool_use_id")) is str:
+        made.pop(id, None)
+    elif type(id := at(block, "id")) is str and "input" in block:
+        if made.get(id) == block:
+            return True
+        made[id] = block
+    return False
+
+
 def _opens_with_prompt(lines: list[Record], call: Step) -> bool:
     return text_of(at(lines[0], "message", "content")) == call.args.get("prompt")
 
@@ -235,10 +283,22 @@ def _content(line: Record) -> list[Json]:
     injected = pick(line, *_SKIPPED_FLAGS) or line["message"].get("model") == "<synthetic>"
     if not injected and line["type"] != "user":
         return blocks
-    texts = ((block, text_of([block]).lstrip()) for block in blocks)
-    return [
-        block for block, text in texts if not (text and (injected or text.startswith(_INJECTED)))
-    ]
+    kept = []
+    for block in blocks:
+        text = text_of([block]).lstrip()
+        if not text or not (injected or text.startswith(_INJECTED)):
+            kept.append(block)
+        elif not injected and (words := _users_words(text)):
+            kept.append(words)
+    return kept
+
+
+def _users_words(text: str) -> str:
+    """A slash command's arguments, or what follows the program's reminders."""
+    if text.startswith("<system-reminder>"):
+        return text.rpartition("</system-reminder>")[2].strip() * ("</system-reminder>" in text)
+    found = _COMMAND_ARGUMENTS.search(text) if text.startswith("<command-") else None
+    return found[1].strip() if found else ""
 
 
 def _add_results(builder: RunBuilder, results: list[Record]) -> None:
@@ -255,6 +315,8 @@ def _add_results(builder: RunBuilder, results: list[Record]) -> None:
     )
     if last.get("result") and not last.get("is_error"):
         run.final_answer = text_of(last["result"])
+    elif last.get("structured_output") is not None:
+        run.final_answer = as_text(last["structured_output"])
     run.metadata.update(without(last, "type", "uuid", "result", "usage"))
     called = {step.id for step in run.steps}
     for result in results:

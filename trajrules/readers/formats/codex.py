@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from glob import escape
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
-from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.evidence import type_of
 from trajrules.readers.fields import Record, at, obj, objects, pick, text_of, without
 from trajrules.readers.formats.codex_threads import (
     Calls,
@@ -43,6 +44,29 @@ _ENDINGS = {
     "FileChange": "apply_patch",
     "McpToolCall": None,
     "DynamicToolCall": None,
+    "ImageView": "view_image",
+    "view_image_tool_call": "view_image",
+}
+# The provider's own tools, whose events repeat an item that may have no id to match.
+_HOSTED = {
+    "web_search_end": "web_search",
+    "WebSearch": "web_search",
+    "image_generation_end": "image_generation",
+    "ImageGeneration": "image_generation",
+}
+# Events that tell of something that another line records, or of nothing that the agent did.
+_NOTICE = re.compile(
+    r".*(_begin|_delta|_request|_started|_updated?|error|warning|_notice|_review_mode|ReviewMode)"
+    r"|(task|turn)_complete|(user|agent)_message|(User|Agent)Message|collab_.*|CollabAgentToolCall"
+    r"|Plan|HookPrompt|hook_.*|background_event|turn_diff|raw_response_.*|session_configured"
+)
+_LINE_NOTICES = ("session_meta", "world_state", "inter_agent_communication")
+_SCRIPT_CALL = re.compile(r"\btools(?:\.(\w+)\s*\(|\[)")
+_SCRIPT_TOOLS = {
+    "shell": "exec_command",
+    "shell_command": "exec_command",
+    "write_stdin": "exec_command",
+    "web__run": "web_search",
 }
 
 
@@ -58,10 +82,14 @@ class _Rollout:
         opened = list(map(opened_line, lines))
         self._meta = next((line.payload for line in opened if line.kind == "session_meta"), {})
         self._lines = own_lines(opened, self._meta, inherited)
+        for line in lines:
+            if "payload" in line:
+                self._builder.unread.keys(line, ("payload",))
         self._calls = {**inherited, **calls_in(opened)}
         items = [line.payload for line in self._lines if line.kind == "response_item"]
         self._speakers = {item.get("role") for item in items if not _is_injected(item)}
         self._listed = {item.get("call_id") for item in items}
+        self._item_types = {item.get("type") for item in items}
         self._endings: dict[Json, Record] = {}
         self._spawned: dict[Json, Spawn] = {}  # by call id
 
@@ -78,17 +106,20 @@ class _Rollout:
                 self._add_event(payload, moment)
             elif kind == "turn_context":
                 builder.name_model(payload.get("model"))
-            elif kind != "session_meta":
-                unread.check_skipped(payload)
+            elif kind == "compacted":
+                builder.compacted()
+            elif kind not in _LINE_NOTICES:
+                builder.unread.event({"type": kind, "payload": payload}, "a line")
         for step in builder.run.steps:
             if ending := self._endings.get(step.id):
                 self._apply_ending(step, ending)
+        self._check_scripts()
         self._add_subagents()
         builder.time_between(line.moment for line in self._lines)
         return builder.finish()
 
     def _add_event(self, event: Record, moment: float | None) -> None:
-        builder, kind, id = self._builder, event.get("type"), pick(event, "call_id", "event_id")
+        builder, kind, id = self._builder, type_of(event), pick(event, "call_id", "event_id")
         if kind in _SPEAKERS and _SPEAKERS[kind] not in self._speakers:
             builder.say(_SPEAKERS[kind], event.get("message"))
         elif kind == "token_count":
@@ -98,16 +129,39 @@ class _Rollout:
             builder.end_turn()
         elif spawn := spawn_in(event):
             self._spawned.setdefault(id, spawn)
-        elif kind in _ENDINGS and event.get("source") != "user_shell":
+        elif event.get("source") == "user_shell" or f"{_HOSTED.get(kind)}_call" in self._item_types:
+            return
+        elif kind in _ENDINGS or kind in _HOSTED:
             self._endings[id] = event
             if id not in self._listed:  # a call made from inside another, such as a script
                 self._listed.add(id)
                 sent = obj(event.get("invocation")) or event
-                done = {key: event[key] for key in ("command", "changes") if key in event}
-                builder.call(
-                    _ENDINGS[kind] or sent.get("tool"), sent.get("arguments") or done, id, moment
-                )
+                done = {
+                    key: event[key]
+                    for key in ("command", "changes", "path", "query")
+                    if key in event
+                }
+                tool = _ENDINGS.get(kind) or _HOSTED.get(kind) or sent.get("tool")
+                builder.call(tool, sent.get("arguments") or done, id, moment)
                 builder.end_turn()
+        elif not _NOTICE.fullmatch(kind):
+            builder.unread.event(event)
+
+    def _check_scripts(self) -> None:
+        """Only some rollouts record the calls that a script makes."""
+        later: set[str] = set()  # the tools that were called from inside another
+        listed = {
+            line.payload.get("call_id") for line in self._lines if line.kind == "response_item"
+        }
+        for step in reversed(self._builder.run.steps):
+            if step.id not in listed:
+                later.add(step.tool)
+            elif step.tool == "exec":
+                for name in _SCRIPT_CALL.findall(str(step.args.get("_raw", ""))):
+                    tool = _SCRIPT_TOOLS.get(name, name.rpartition("__")[2])
+                    if tool != "update_plan" and not (tool in later if tool else later):
+                        called = quote(name, 60) if name else "a tool"
+                        self._builder.gap(f"the rollout lacks a script's call of {called}")
 
     def _apply_ending(self, step: Step, event: Record) -> None:
         """Only the event that ends a call flags its failure."""

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.evidence import names_a_call
 from trajrules.readers.fields import Record, at, obj, objects, pick, result_of, without
+from trajrules.readers.formats.streams import CUT_SHORT
 from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.unread import Found
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
+_TURN_EVENTS = ("turn.started", "turn.completed", "turn.failed")
 _ANSWERS = ("agent_message", "assistant_message")
 _NOT_CALLS = ("reasoning", "todo_list", "plan", "error")
 _CALLS = ("command_execution", "file_change", "web_search")
@@ -31,9 +35,15 @@ def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
 def _thread(events: list[Record]) -> Trajectory:
     builder = RunBuilder(flags_errors=True)
     running: dict[Json, Step] = {}
+    turns = [event["type"] for event in events if event.get("type") in _TURN_EVENTS]
+    if turns[-1:] == ["turn.started"]:
+        builder.gap(CUT_SHORT)
     for event in events:
         kind = event.get("type")
         if kind in ("item.started", "item.updated", "item.completed"):
+            builder.unread.keys(event, ("item",))
+            if not event.get("item"):
+                builder.unread.block(event, "an event")
             _add_item(builder, running, obj(event.get("item")), done=kind == "item.completed")
         elif kind == "thread.started":
             builder.run.metadata["thread_id"] = event.get("thread_id")
@@ -42,8 +52,8 @@ def _thread(events: list[Record]) -> Trajectory:
             builder.spend_tokens(event.get("usage"))
         elif kind == "turn.failed":
             builder.run.metadata["error"] = at(event, "error", "message")
-        else:
-            unread.check_skipped(event)
+        elif kind != "error":
+            builder.unread.event(event)
     return builder.finish()
 
 
@@ -52,13 +62,18 @@ def _add_item(builder: RunBuilder, running: dict[Json, Step], item: Record, *, d
     if kind in _ANSWERS and done:
         builder.end_turn()
         builder.say("assistant", item.get("text"))
+        builder.unread.keys(item, ("text",), "text" if item.get("text") else "nothing")
         builder.end_turn()
     if kind in _ANSWERS or kind in _NOT_CALLS:
         return
-    if kind not in _CALLS and "status" not in item and not unread.holds_calls(item):
-        return  # a newer kind of item, with nothing of a call about it
+    if kind not in _CALLS and "status" not in item and not names_a_call(str(kind)):
+        builder.unread.block(item, "an item")
+        return
     args: Json = without(item, "id", "type", "item_type", "tool", *_OUTCOME_KEYS)
-    args = unread.arguments_of(args, "arguments") if kind == "mcp_tool_call" else args
+    if kind == "mcp_tool_call" or "arguments" in item:
+        found: Found = "nothing" if done and item.keys().isdisjoint(("result", "error")) else "text"
+        builder.unread.keys(args, ("arguments", "server"), found)
+        args = arguments_of(args, "arguments")
     step = running.get(id)
     if step is None:
         step = running[id] = builder.call(item.get("tool") or kind, args, id)
@@ -70,6 +85,7 @@ def _add_item(builder: RunBuilder, running: dict[Json, Step], item: Record, *, d
     result = pick(item, "aggregated_output", "result", "agents_states")
     result = result_of(at(result, "content")) or result
     failed = item.get("status") in ("failed", "declined")
-    builder.settle(step, result, error=item.get("error") or failed)
+    flagged = at(item, "result", "isError") is True or at(item, "result", "is_error") is True
+    builder.settle(step, result, error=item.get("error") or failed or flagged)
     if step.tool == "spawn_agent" and not failed:
         builder.lose_subagent(item.get("receiver_thread_ids"), "is not in the event stream")

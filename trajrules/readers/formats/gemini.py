@@ -2,30 +2,117 @@
 
 from __future__ import annotations
 
-from trajrules.readers import unread
+from collections.abc import Iterator
+from itertools import groupby
+
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.detect.signatures import is_gemini_chunk
 from trajrules.readers.fields import Record, obj, objects, pick, text_of_part, without
+from trajrules.readers.formats.streams import CUT_SHORT
 from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
 _CODE_TOOL = "code_execution"
+_HISTORY_KEYS = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+# Why a model stopped, where the call that it tried is in no part.
+_LOST_CALLS = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS")
+_SEARCHES = {
+    "google_search": ("webSearchQueries", "web_search_queries"),
+    "retrieval": ("retrievalQueries", "retrieval_queries"),
+}
+_PART_KEYS = frozenset(
+    {"text", "functionCall", "function_call", "functionResponse", "function_response"}
+    | {"executableCode", "executable_code", "codeExecutionResult", "code_execution_result"}
+    | {"toolCall", "tool_call", "toolResponse", "tool_response"}
+)
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder = RunBuilder()
-    for item in objects(data, "contents"):
+    heard: list[Json] = []
+    for item in _joined(builder, objects(data, "contents")):
         if "candidates" in item:
-            candidates = objects(item["candidates"], "candidates")
-            for content in objects(item.get("automatic_function_calling_history"), "history"):
-                add_content(builder, content)
-            if len(candidates) > 1:
-                builder.gap(f"of {len(candidates)} candidates, only the first was read")
-            add_content(builder, obj(candidates[0].get("content")) if candidates else {}, "model")
+            history = objects(pick(item, *_HISTORY_KEYS), "history")
+            # The SDK's history of its own calls opens with the request.
+            for content in history:
+                if (said := _plain(content)) in heard:
+                    heard.remove(said)
+                else:
+                    add_content(builder, content)
+            _add_response(builder, item)
         else:
             add_content(builder, item)
+            heard.append(_plain(item))
         add_usage(builder, item)
     return [builder.finish()]
+
+
+def _plain(content: Record) -> Json:
+    parts = content.get("parts")
+    return [without(obj(part)) or part for part in parts] if type(parts) is list else content
+
+
+def _joined(builder: RunBuilder, items: list[Record]) -> Iterator[Record]:
+    """The chunks of a streamed response, as one."""
+    for _, group in groupby(items, lambda it: pick(it, "responseId", "response_id") or object()):
+        chunks = list(group)
+        candidates = [
+            it for chunk in chunks for it in objects(chunk.get("candidates"), "candidates")
+        ]
+        if len(chunks) == 1 or any(candidate.get("index") for candidate in candidates):
+            yield from chunks
+        else:
+            parts = [
+                part for it in candidates for part in obj(it.get("content")).get("parts") or ()
+            ]
+            whole = {key: value for it in candidates for key, value in without(it).items()}
+            yield {**chunks[-1], "candidates": [{**whole, "content": {"parts": parts}}]}
+        if all(map(is_gemini_chunk, chunks)):
+            builder.gap(CUT_SHORT)
+
+
+def _add_response(builder: RunBuilder, response: Record) -> None:
+    candidates = objects(response["candidates"], "candidates")
+    if len(candidates) > 1:
+        builder.gap(f"of {len(candidates)} candidates, only the first was read")
+    for candidate in candidates[:1]:
+        add_candidate(builder, candidate, "model")
+        builder.unread.keys(candidate, ("content",))
+
+
+def add_candidate(
+    builder: RunBuilder, candidate: Record, role: str, at: float | None = None
+) -> None:
+    """Add a candidate, or an ADK event, which has the same fields."""
+    content = obj(candidate.get("content"))
+    reason = pick(candidate, "finishReason", "finish_reason", "errorCode", "error_code")
+    if reason in _LOST_CALLS:
+        builder.gap(f"the model tried a call that the log does not record: {reason}")
+    parts = content["parts"] if type(content.get("parts")) is list else ()
+    if not any(pick(obj(part), "toolCall", "tool_call") for part in parts):
+        _add_grounding(builder, candidate, at)
+    add_content(builder, content, role, at)
+
+
+def _add_grounding(builder: RunBuilder, candidate: Record, at: float | None) -> None:
+    """A search or a fetch that the provider ran leaves no part, only metadata."""
+    grounding = obj(pick(candidate, "groundingMetadata", "grounding_metadata"))
+    sources = pick(grounding, "groundingChunks", "grounding_chunks")
+    pages = obj(pick(candidate, "urlContextMetadata", "url_context_metadata"))
+    made: list[tuple[str, Record, Json, bool]] = []
+    for tool, keys in _SEARCHES.items():
+        if queries := pick(grounding, *keys):
+            made.append((tool, {"queries": queries}, sources, False))
+    for page in objects(pick(pages, "urlMetadata", "url_metadata"), "urlMetadata"):
+        status = pick(page, "urlRetrievalStatus", "url_retrieval_status")
+        url = pick(page, "retrievedUrl", "retrieved_url")
+        made.append(("url_context", {"url": url}, status, not str(status).endswith("SUCCESS")))
+    builder.end_turn()
+    steps = [builder.call(tool, args, None, at) for tool, args, _, _ in made]
+    for step, (_, _, result, failed) in zip(steps, made, strict=True):
+        builder.settle(step, result, error=failed, at=at)
 
 
 def add_usage(builder: RunBuilder, response: Record) -> None:
@@ -36,11 +123,9 @@ def add_usage(builder: RunBuilder, response: Record) -> None:
 def add_content(
     builder: RunBuilder, content: Record, role: str = "user", at: float | None = None
 ) -> None:
-    unread.check_keys(content, ("parts",))
     role = content.get("role") or role
     parts = pick(content, "parts", "content")
-    if parts is None:
-        unread.check_skipped(content)
+    builder.unread.keys(content, ("parts", "content"), "text" if parts else "nothing")
     texts: list[str] = []
 
     def flush() -> None:
@@ -52,7 +137,10 @@ def add_content(
     for part in parts if type(parts) is list else [parts] if parts else []:
         if text := text_of_part(part):
             texts.append(text)
+        elif type(part) is not dict:
+            builder.unread.block(part, "a part")
         part = obj(part)
+        builder.unread.keys(part, _PART_KEYS)
         if call := pick(part, "functionCall", "function_call"):
             add_call(builder, call, at)
         elif response := pick(part, "functionResponse", "function_response"):
@@ -69,14 +157,18 @@ def add_content(
         elif response := pick(part, "toolResponse", "tool_response"):
             flush()
             add_response(builder, response, at)
-        else:
-            unread.check_skipped(part)
+        elif not text and not part.get("thought"):
+            builder.unread.block(part, "a part")
     flush()
 
 
 def add_call(builder: RunBuilder, call: Record, at: float | None = None) -> None:
-    builder.call(call.get("name"), unread.arguments_of(call, "args"), call.get("id"), at)
+    builder.call(call.get("name"), arguments_of(call, "args"), call.get("id"), at)
 
 
 def add_response(builder: RunBuilder, response: Record, at: float | None = None) -> None:
-    builder.answer(response.get("id"), response.get("response"), tool=response.get("name"), at=at)
+    """A call that waited for approval, or runs long, is answered again when it is done."""
+    id, result = response.get("id"), response.get("response")
+    builder.answer(id, result, tool=response.get("name"), at=at, may_revise=True)
+    if result is None:
+        builder.unread.block(without(response, "name", "parts"), "a result")

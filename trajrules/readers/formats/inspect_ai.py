@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -19,15 +19,26 @@ from trajrules.readers.fields import (
     total,
     without,
 )
-from trajrules.readers.formats.anthropic import add_content
-from trajrules.readers.formats.inspect_events import ToolEvent, all_events, tool_events
+from trajrules.readers.formats.blocks import add_content
+from trajrules.readers.formats.inspect_events import (
+    ToolEvent,
+    all_events,
+    hosted_calls,
+    tool_events,
+)
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import describe
+from trajrules.readers.unread import Found
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
 _ATTACHMENT = "attachment://"
 _KEPT = ("input", "target", "choices", "scores", "error", "limit", "uuid")
+_SAMPLE_KEYS = (
+    *_KEPT,
+    *("messages", "events", "output", "store", "attachments", "transcript", "error_retries"),
+    *("message_pool", "call_pool", "events_data", "timelines"),
+)
 
 
 def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
@@ -54,7 +65,11 @@ class _Sample:
             for call in objects(message.get("tool_calls"), "tool_calls")
             if by_id[call.get("id")]
         }
+        hosted = {block.get("id") for message in self._messages for block in hosted_calls(message)}
         shown = set(self._event_of.values())
+        shown.update(
+            it for it in self._events if "tool_type" in it.fields and it.fields["id"] in hosted
+        )
         self._hidden: dict[ToolEvent | None, deque[ToolEvent]] = defaultdict(deque)
         for event in self._events:
             if event not in shown:
@@ -89,6 +104,7 @@ class _Sample:
             builder.spend_tokens(_with_cache_apart(obj(usage)))
             builder.spend(cost_usd=at(usage, "total_cost"))
         builder.spend(duration_s=sample.get("total_time"))
+        builder.unread.record_keys(sample, _SAMPLE_KEYS)
         run = builder.finish()
         asked = (e.get("tools") for e in all_events(sample.get("events")) if e.get("tools"))
         run.tools = tool_definitions(self._resolved(next(asked, None)))
@@ -110,11 +126,13 @@ class _Sample:
 
     def _add_message(self, message: Record) -> None:
         builder, role, content = self._builder, message.get("role"), message.get("content")
+        found: Found = "text" if "content" in message else "nothing"
         if role == "tool":
             call_id, error = message.get("tool_call_id"), pick(message, "error", "tool_error")
             builder.answer(call_id, result_of(content), tool=message.get("function"), error=error)
+            builder.unread.keys(message, ("content", "function"), found)
             return
-        unread.check_keys(message, ("content", "tool_calls"))
+        builder.unread.keys(message, ("content", "tool_calls"), found)
         calls = objects(message.get("tool_calls"), "tool_calls")
         events = [self._event_of.get(id(call)) for call in calls]
         if first := next(filter(None, events), None):
@@ -124,7 +142,7 @@ class _Sample:
         add_content(builder, role, [part for block in blocks for part in _with_result(block)])
         for call, event in zip(calls, events, strict=True):
             step = builder.call(
-                call.get("function"), unread.arguments_of(call, "arguments"), call.get("id")
+                call.get("function"), arguments_of(call, "arguments"), call.get("id")
             )
             if call.get("parse_error"):
                 builder.fail(step, call["parse_error"])
@@ -165,6 +183,8 @@ class _Sample:
 
 def _with_result(block: Json) -> list[Json]:
     """A provider's own tool holds its call and its result in one block."""
+    if at(block, "type") == "data":  # the provider's own, to be sent back to it
+        return []
     if at(block, "type") != "tool_use":
         return [block]
     result = {"tool_use_id": block.get("id"), "content": block.get("error") or block.get("result")}

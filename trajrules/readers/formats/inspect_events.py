@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from trajrules.readers.fields import Record, at, epoch_seconds, objects
+from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects
 from trajrules.values import Json
 
 _SCORING = ("scorer", "scorers")
@@ -44,6 +44,12 @@ def all_events(events: Json) -> Iterator[Record]:
         yield from all_events(event.get("events"))
 
 
+def hosted_calls(message: Record) -> list[Record]:
+    """A provider's own tool leaves a block in the model's reply, and no tool event."""
+    content = message["content"] if type(message.get("content")) is list else ()
+    return [block for block in content if at(block, "type") == "tool_use"]
+
+
 def tool_events(events: list[Record]) -> list[ToolEvent]:
     """The agent's calls in order, with those that a model asked for and no event ran."""
     found: list[ToolEvent] = []
@@ -75,6 +81,11 @@ def tool_events(events: list[Record]) -> list[ToolEvent]:
             elif kind == "model":
                 replies[scope.call] = replies.get(scope.call, 0) + 1
                 for choice in objects(at(event, "output", "choices"), "choices")[:1]:
+                    for block in hosted_calls(obj(choice.get("message"))):
+                        named = {"function": block.get("name") or block.get("tool_type")}
+                        add(
+                            {"id": None, "tool_type": None, "result": None, **block, **named}, scope
+                        )
                     for call in objects(at(choice, "message", "tool_calls"), "tool_calls"):
                         if call.get("id") not in ran:
                             ran.add(call.get("id"))

@@ -2,38 +2,73 @@
 
 from __future__ import annotations
 
-from trajrules.readers import unread
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import Record, at, obj, objects, pick, result_of
-from trajrules.readers.formats import anthropic, openai_chat, openai_responses
+from trajrules.readers.evidence import names_a_call
+from trajrules.readers.fields import Record, at, obj, objects, pick, result_of, without
+from trajrules.readers.formats import blocks, chat, openai_responses, streams
 from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.unread import Found
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
-_READ_KEYS = (
-    "content",
-    "tool_calls",
-    "invalid_tool_calls",
-    "tool_call_chunks",
-    "additional_kwargs",
-)
+_READ_KEYS = ("content", "tool_calls", "invalid_tool_calls", "tool_call_chunks")
+_RESULT_KEYS = ("content", "artifact")
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder = RunBuilder(flags_errors=True)
-    for item in data:
-        kind, message = _opened(item)
+    for kind, message in _joined(map(_opened, data)):
         builder.end_turn()
         if kind in ("tool", "function"):
             result, failed = result_of(message.get("content")), message.get("status") == "error"
+            # Without a status, as older versions wrote it, only the result can show a failure.
             builder.answer(
-                message.get("tool_call_id"), result, tool=message.get("name"), error=failed
+                message.get("tool_call_id"),
+                result,
+                tool=message.get("name"),
+                error=failed,
+                has_flag="status" in message,
             )
+            if "content" not in message:
+                builder.unread.block(without(message, "name", "artifact"), "a message")
+            builder.unread.keys(message, _RESULT_KEYS)
         elif kind in ("ai", "assistant"):
             _add_reply(builder, message)
         elif kind != "remove":
-            openai_chat.add_message(builder, {**message, "role": kind})
+            if at(message, "additional_kwargs", "lc_source") == "summarization":
+                builder.compacted()
+            chat.add_message(builder, {**message, "role": kind})
     return [builder.finish()]
+
+
+def _joined(messages: Iterable[tuple[str, Record]]) -> Iterator[tuple[str, Record]]:
+    """The chunks of one streamed reply share its id."""
+
+    def reply_id(opened: tuple[str, Record]) -> Json:
+        kind, message = opened
+        return (kind == "ai" and "tool_call_chunks" in message and message.get("id")) or object()
+
+    for _, group in groupby(messages, reply_id):
+        (kind, whole), *others = chunks = list(group)
+        if others:
+            whole = {}
+            for _, chunk in chunks:
+                streams.add_delta(whole, without(chunk, "tool_calls", "invalid_tool_calls"))
+            if type(whole.get("content")) is list:
+                whole["content"] = _joined_blocks(whole["content"])
+        yield kind, whole
+
+
+def _joined_blocks(pieces: list[Json]) -> list[Json]:
+    joined: dict[Json, Record] = {}
+    for piece in pieces:
+        block = piece if type(piece) is dict else {"type": "text", "text": piece}
+        whole = joined.setdefault(block.get("index", block.get("type")), {})
+        streams.add_delta(whole, without(block, "type") if whole else block)
+    return list(joined.values())
 
 
 def _opened(item: Json) -> tuple[str, Record]:
@@ -46,7 +81,6 @@ def _opened(item: Json) -> tuple[str, Record]:
 
 
 def _add_reply(builder: RunBuilder, message: Record) -> None:
-    unread.check_keys(message, _READ_KEYS)
     calls = objects(message.get("tool_calls"), "tool_calls")
     invalid = objects(message.get("invalid_tool_calls"), "invalid_tool_calls")
     extra = obj(message.get("additional_kwargs"))
@@ -55,11 +89,15 @@ def _add_reply(builder: RunBuilder, message: Record) -> None:
         calls = calls or (
             [{"function": extra["function_call"]}] if extra.get("function_call") else []
         )
-    _add_blocks(builder, message.get("content"), [call.get("id") for call in calls + invalid])
+    content = message.get("content") or extra.get("refusal") or at(extra, "audio", "transcript")
+    _add_blocks(builder, content, [call.get("id") for call in calls + invalid])
+    found: Found = "text" if content or (calls + invalid and "content" in message) else "nothing"
+    rest = {**message, "additional_kwargs": without(extra, "tool_outputs", "parsed")}
+    builder.unread.keys(rest, _READ_KEYS, found)
     for item in objects(extra.get("tool_outputs"), "tool_outputs"):
         openai_responses.add_item(builder, item)
     for call in calls:
-        openai_chat.add_call(builder, call)
+        chat.add_call(builder, call)
     for call in invalid:
         step = builder.call(call.get("name") or "unknown", call.get("args"), call.get("id"))
         builder.fail(step, step.error or call.get("error") or "the call is not valid")
@@ -71,20 +109,20 @@ def _add_reply(builder: RunBuilder, message: Record) -> None:
 
 def _add_blocks(builder: RunBuilder, content: Json, listed_ids: list[Json]) -> None:
     """Content keeps its provider's blocks, which repeat the listed calls and add hosted ones."""
-    blocks: list[Json] = []
+    kept: list[Json] = []
     for block in content if type(content) is list else [content]:
+        if at(block, "type") == "non_standard":
+            block = block.get("value") or block
         kind, id = str(at(block, "type")), pick(obj(block), "call_id", "id")
-        if unread.names_a_call(kind) and id in listed_ids:
+        if names_a_call(kind) and id in listed_ids:
             continue
-        if kind in ("tool_call", "server_tool_call"):
-            blocks.append({**block, "type": "tool_use", "input": block.get("args")})
-        elif kind == "server_tool_result":
-            result = {"tool_use_id": block.get("tool_call_id"), "content": block.get("output")}
-            blocks.append({**result, "type": kind, "is_error": block.get("status") == "error"})
-        elif kind.endswith("_call"):
-            anthropic.add_content(builder, "assistant", blocks)
-            blocks = []
+        if kind.endswith(("_call", "_call_output")) and kind not in (
+            "tool_call",
+            "server_tool_call",
+        ):
+            blocks.add_content(builder, "assistant", kept)
+            kept = []
             openai_responses.add_item(builder, block)
         else:
-            blocks.append(block)
-    anthropic.add_content(builder, "assistant", blocks)
+            kept.append(block)
+    blocks.add_content(builder, "assistant", kept)

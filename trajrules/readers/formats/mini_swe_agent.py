@@ -6,7 +6,7 @@ import re
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects, text_of, without
-from trajrules.readers.formats import openai_chat, openai_responses
+from trajrules.readers.formats import chat, openai_responses
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import describe
 from trajrules.trajectory import Step, Trajectory
@@ -45,6 +45,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder.name_model(at(info, "config", "model", "model_name"))
     builder.spend(cost_usd=at(info, "model_stats", "instance_cost"))
     builder.time_between(moments)
+    builder.unread.record_keys(record, ("messages",))
     run = builder.finish()
     describe(run, {"final_answer": info.get("submission") or None, **without(record, "messages")})
     return [run]
@@ -53,7 +54,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
 def _add_chat_message(builder: RunBuilder, message: Record, moment: float | None) -> None:
     steps, known = builder.run.steps, len(builder.run.steps)
     unanswered = [step for step in steps if not step.answered]
-    openai_chat.add_messages(builder, [message])
+    chat.add_messages(builder, [message])
     for step in steps[known:]:
         step.started_at = moment
     for step in unanswered:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from trajrules.readers.fields import without
 from trajrules.readers.io.folder import LogFolder
-from trajrules.readers.run_fields import refuse_calls_left_out
-from trajrules.trajectory import Trajectory
+from trajrules.readers.run_fields import account_for
+from trajrules.trajectory import RUN_FIELDS, Trajectory
 from trajrules.values import Json
 
 
@@ -12,5 +13,5 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     record = {"steps": data} if type(data) is list else data
     run = Trajectory.from_dict(record)
     if not run.steps:
-        refuse_calls_left_out(record)
+        account_for(run, without(record, *RUN_FIELDS))
     return [run]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from trajrules.jsontext import quote
-from trajrules.readers import unread
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.detect.signatures import is_responses_call
 from trajrules.readers.fields import (
@@ -11,13 +10,16 @@ from trajrules.readers.fields import (
     obj,
     objects,
     pick,
+    refuse,
     result_of,
     text_of_part,
     tool_definitions,
     without,
 )
-from trajrules.readers.formats.openai_chat import add_message
+from trajrules.readers.formats import streams
+from trajrules.readers.formats.chat import add_message
 from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import CONTINUES, is_continuation
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
@@ -32,51 +34,91 @@ _BOOKKEEPING = (
     "caller",
     "created_by",
     "name",
+    "turn_id",
+    "agent",
+    "exit_code",
+    "duration_ms",
 )
-_UNFINISHED = ("in_progress", "searching", "interpreting", "generating", "calling", "incomplete")
+_UNFINISHED = ("in_progress", "searching", "interpreting", "generating", "calling")
+_OUTPUT_TYPES = ("_call_output", "_call_result", "tool_search_output", "program_output")
+_FAILED = ("failed", "incomplete")
+# Changes of settings, the clock, and what agents tell each other.
+_NOTICES = (
+    "compaction_trigger",
+    "configuration_update",
+    "current_time_reminder",
+    "agent_message",
+    "ghost_snapshot",
+)
+_CALL_KEYS = frozenset({*_BOOKKEEPING, "arguments", "input"})
+_OUTPUT_KEYS = frozenset({*_BOOKKEEPING, *_RESULT_KEYS})
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder = RunBuilder()
-    for item in objects(data, "input"):
+    seen: set[Json] = set()  # the responses that a later one may go on from
+    for item in streams.joined(builder, objects(data, "input")):
+        if item.get("object") == "response":
+            goes_on = item.get("previous_response_id") in seen
+            if is_continuation(item) and not goes_on:
+                builder.gap(CONTINUES)
+            seen.update((item.get("id"), None))
         add_item(builder, item)
     return [builder.finish()]
 
 
 def add_item(builder: RunBuilder, item: Record, at: float | None = None) -> Step | None:
     """Add one item. Gives the step that it starts or answers, if any."""
+    if item.get("type") == "hosted_tool_call" and obj(item.get("providerData")).get("type"):
+        item = {"status": item.get("status"), "output": item.get("output"), **item["providerData"]}
     kind = str(item.get("type") or "message")
     id = pick(item, "call_id", "callId", "id")
     if item.get("object") == "response":
         _add_response(builder, item)
     elif kind == "message":
-        add_message(builder, {"role": None, **item})
+        if item.get("role") is None:
+            refuse("a message has no 'role'", item)
+        add_message(builder, item)
     elif kind in ("function_call", "mcp_approval_request"):
         if "arguments" not in item and without(item, *_BOOKKEEPING):
-            unread.refuse("a tool call has no 'arguments'", item)
-        return builder.call(item.get("name"), item.get("arguments"), id, at)
+            refuse("a tool call has no 'arguments'", item)
+        builder.unread.keys(item, _CALL_KEYS)
+        step = builder.call(item.get("name"), item.get("arguments"), id, at)
+        if item.get("status") == "incomplete" and step.ok:
+            builder.fail(step, "the call is incomplete")
+        return step
     elif kind == "custom_tool_call":
+        builder.unread.keys(item, _CALL_KEYS, "text" if "input" in item else "nothing")
         return builder.call_with_text(item.get("name"), item.get("input"), id, at)
     elif kind == "mcp_approval_response":
         if item.get("approve") is False:
             refusal = item.get("reason") or "the call was not approved"
             return builder.answer(item.get("approval_request_id"), None, error=refusal, at=at)
-    elif kind.endswith(("_output", "_call_result")):
+    elif kind.endswith(_OUTPUT_TYPES):
         id = item["call_id"] if "execution" in item and "call_id" in item else id
-        return builder.answer(id, _result(item), error=_error(item), at=at)
+        result = _result(item)
+        builder.unread.keys(item, _OUTPUT_KEYS, "nothing" if result is None else "text")
+        return builder.answer(id, result, error=_error(item), at=at)
     elif kind == "item_reference":
         builder.gap(f"item {quote(id, 60)} is only referred to")
-    elif kind == "program" or is_responses_call(item):
+    elif kind in ("compaction", "compaction_summary", "context_compaction"):
+        builder.compacted()
+    elif kind in ("program", "command_execution") or is_responses_call(item):
         return _add_built_in_call(builder, item, kind.removesuffix("_call"), at)
-    else:
-        unread.check_skipped(item)
+    elif kind not in _NOTICES:
+        builder.unread.block(item, "an item")
     return None
 
 
 def _add_response(builder: RunBuilder, response: Record) -> None:
     builder.end_turn()
+    if response.get("status") in ("queued", "in_progress"):
+        builder.gap("the response was saved before it was finished")
+    has_request = any(message["role"] != "system" for message in builder.run.messages)
     for item in objects(response["output"], "output"):
-        add_item(builder, item)
+        if not (has_request and item.get("type") == "compaction"):  # which sums up the request
+            add_item(builder, item)
+    builder.unread.record_keys(response, ("output", "instructions", "input"))
     builder.end_turn()
     builder.name_model(response.get("model"))
     builder.spend_tokens(response.get("usage"))
@@ -94,7 +136,10 @@ def _add_built_in_call(builder: RunBuilder, item: Record, kind: str, at: float |
     args = args or without(item, *_BOOKKEEPING, *_RESULT_KEYS, "arguments", "args")
     call_id = pick(item, "call_id", "callId")
     waits = call_id is not None or "execution" in item
-    step = builder.call(item.get("name") or kind, args, call_id if waits else item.get("id"), at)
+    tool = item.get("name") or (item.get("action") if kind == "multi_agent" else None) or kind
+    step = builder.call(tool, args, call_id if waits else item.get("id"), at)
+    if tool in ("create_subagent", "spawn_agent") and not _error(item):
+        builder.lose_subagent(item.get("agent_id") or step.id, "is not among the items")
     if error := _error(item):
         builder.settle(step, _result(item), error=error, at=at)
     elif not waits and item.get("status") not in _UNFINISHED:
@@ -105,9 +150,11 @@ def _add_built_in_call(builder: RunBuilder, item: Record, kind: str, at: float |
 def _result(item: Record) -> Json:
     result = pick(item, *_RESULT_KEYS)
     if obj(result).get("type") == "text":
-        return text_of_part(result)
+        return text_of_part(result) or result.get("text", result)
     return result_of(result)
 
 
 def _error(item: Record) -> Json:
-    return item.get("error") or item.get("status") == "failed"
+    outputs = item["output"] if type(item.get("output")) is list else ()
+    timed_out = any(obj(obj(output).get("outcome")).get("type") == "timeout" for output in outputs)
+    return item.get("error") or item.get("status") in _FAILED or timed_out

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import (
     Record,
@@ -18,10 +18,18 @@ from trajrules.readers.fields import (
     without,
 )
 from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.unread import Found
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
 _NOT_CALLS = ("null", "change_agent_state", "recall", "condensation", "condensation_request")
+_USER_ACTIONS = ("run", "run_ipython", "read", "write", "edit", "browse", "browse_interactive")
+_NOTICES = ("Condensation", "Pause", "Token", "LLMCompletionLog", "ConversationError", "Hook")
+_READ_KEYS = (
+    *("args", "content", "extras", "tool_call_metadata", "llm_message", "extended_content"),
+    *("action", "observation", "tool_call", "thought", "tools", "system_prompt", "dynamic_context"),
+    *("raw_input", "raw_output", "value", "log_data", "hook_input"),
+)
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
@@ -36,7 +44,8 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         elif "observation" in event:
             reader.add_v0_observation(event, moment)
         else:
-            unread.check_skipped(event)
+            reader.builder.unread.event(event)
+        reader.builder.unread.keys(event, _READ_KEYS)
     reader.builder.time_between(epoch_seconds(event.get("timestamp")) for event in events)
     return [reader.builder.finish()]
 
@@ -78,25 +87,35 @@ class _Events:
                 builder.name_model(response.get("model"))
                 builder.spend_tokens(response.get("usage"))
             sent = [c for c in objects(reply.get("tool_calls"), "tool_calls") if c.get("id") == id]
-            given = unread.arguments_of(sent[0]["function"], "arguments") if sent else None
+            given = arguments_of(sent[0]["function"], "arguments") if sent else None
             given = without(args, "thought") if given is None else given
             self._call(event, about.get("function_name") or action, given, id, moment)
+            if not sent and not given:
+                builder.unread.keys(about, ())
         elif action == "system":
             self._say("system", args.get("content"))
             builder.run.tools = tool_definitions(args.get("tools"))
         elif action == "message":
             self._say("assistant" if by_agent else "user", args.get("content"))
+            if "content" not in args:
+                builder.unread.keys({**event, **args}, ("action", "args"), "nothing")
         elif action == "finish":
             self._say("assistant", args.get("final_thought") or args.get("thought"))
         elif by_agent and action not in _NOT_CALLS:
             self._start_reply(None)
             builder.say("assistant", args.get("thought"))
             self._call(event, action, without(args, "thought"), None, moment)
+        elif action == "condensation":
+            builder.compacted()
+        elif event.get("source") != "environment" and action not in _NOT_CALLS + _USER_ACTIONS:
+            builder.unread.block({**event, "type": action}, "an event")
         builder.set_usage(cost_usd=at(event, "llm_metrics", "accumulated_cost"))
 
     def add_v0_observation(self, event: Record, moment: float | None) -> None:
         failed = event["observation"] in ("error", "user_rejected")
         step = self._by_event.get(str(event.get("cause")))
+        if "content" not in event:
+            self.builder.unread.keys(event, (*_READ_KEYS, "message"), "nothing")
         about = obj(event.get("tool_call_metadata"))
         if step is not None and event["observation"] != "null":
             self.builder.settle(step, event.get("content"), error=failed, at=moment)
@@ -108,7 +127,8 @@ class _Events:
         builder, kind = self.builder, event["kind"]
         if kind == "MessageEvent":
             message = obj(event.get("llm_message"))
-            unread.check_keys(message, ())
+            found: Found = "text" if "content" in message else "nothing"
+            builder.unread.keys(message or event, ("content",), found)
             speaker = "assistant" if event.get("source") == "agent" else "user"
             self._say(message.get("role") or speaker, message.get("content"))
         elif kind == "SystemPromptEvent":
@@ -120,6 +140,9 @@ class _Events:
             sent = obj(event.get("tool_call"))
             args = obj(sent.get("function") or sent).get("arguments")
             args = without(obj(event.get("action")), "kind") if args is None else args
+            if not sent and not event.get("action"):
+                rest = without(event, *_READ_KEYS, "source", "tool_name")
+                builder.unread.block(rest, "an event")
             self._call(event, event.get("tool_name"), args, event.get("tool_call_id"), moment)
         elif kind in ("ObservationEvent", "UserRejectObservation", "AgentErrorEvent"):
             self._add_v1_result(event, moment)
@@ -130,12 +153,16 @@ class _Events:
                 event.get("value") if event.get("key") == "stats" else at(event, "value", "stats")
             )
             self._set_v1_usage(list(map(obj, obj(at(stats, "usage_to_metrics")).values())))
-        else:
-            unread.check_skipped(event)
+        elif kind in ("Condensation", "CondensationSummaryEvent"):
+            builder.compacted()
+        elif not str(kind).startswith(_NOTICES):
+            builder.unread.block(without(event, "source"), "an event")
 
     def _add_v1_result(self, event: Record, moment: float | None) -> None:
         seen = obj(event.get("observation"))
         result = result_of(pick(seen, "content", "output")) if seen else None
+        if result == [] or not (seen or pick(event, "rejection_reason", "error")):
+            self.builder.unread.keys(seen or event, (), "text" if seen else "nothing")
         result = without(seen, "kind") or None if result is None else result
         error = pick(event, "rejection_reason", "error") or not seen or bool(seen.get("is_error"))
         if (step := self._by_event.get(str(event.get("action_id")))) is not None:

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from trajrules.jsontext import as_text
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick
+from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick, refuse
 from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
 _SPEAKERS = {"system-prompt": "system", "user-prompt": "user", "text": "assistant"}
 _OUTPUT_TOOL = "final_result"
+_OUTPUT_ACCEPTED = "Final result processed."  # whatever the output tool is named
+_OUTPUT_UNUSED = "Output tool not used"
+# What the library itself tells the model, and changes of its settings.
+_NOTICES = ("retry-", "instruction", "capability", "model-settings")
+_MESSAGE_KEYS = ("parts", "instructions", "failed_attempts")
+_PART_KEYS = frozenset({"content", "args", "transcript", "metadata"})
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
@@ -19,7 +25,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     instructions, moments = None, []
     for message in objects(data, "messages"):
         if type(message.get("parts")) is not list:
-            unread.refuse("a message has no 'parts'", message)
+            refuse("a message has no 'parts'", message)
         builder.end_turn()
         if message.get("instructions") not in (None, instructions):
             instructions = message["instructions"]
@@ -27,6 +33,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         for part in objects(message["parts"], "parts"):
             moments.append(epoch_seconds(part.get("timestamp") or message.get("timestamp")))
             _add_part(builder, part, moments[-1])
+        builder.unread.keys(message, _MESSAGE_KEYS, "text" if message["parts"] else "nothing")
         usage = obj(message.get("usage"))
         builder.name_model(message.get("model_name"))
         builder.spend(
@@ -36,25 +43,42 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder.time_between(moments)
 
     run = builder.finish()
-    last_said = run.messages[-1]["turn"] if run.messages else -1
-    for step in run.steps:
-        if step.tool.startswith(_OUTPUT_TOOL) and step.ok and (step.turn or 0) >= last_said:
-            run.final_answer = as_text(step.args)
+    _add_structured_output(run)
     return [run]
+
+
+def _add_structured_output(run: Trajectory) -> None:
+    """The accepted call of an output tool is what the assistant told the user."""
+    outputs = {
+        step.turn or 0: as_text(step.args)
+        for step in run.steps
+        if step.ok
+        and not step.text.startswith(_OUTPUT_UNUSED)
+        and (step.tool.startswith(_OUTPUT_TOOL) or step.text == _OUTPUT_ACCEPTED)
+    }
+    run.messages += [
+        {"role": "assistant", "text": text, "turn": turn} for turn, text in outputs.items()
+    ]
+    run.messages.sort(key=lambda message: message["turn"])
 
 
 def _add_part(builder: RunBuilder, part: Record, at: float | None) -> None:
     kind, tool, id = str(part.get("part_kind")), part.get("tool_name"), part.get("tool_call_id")
+    is_empty = "content" not in part and kind.endswith((*_SPEAKERS, "tool-return", "retry-prompt"))
+    builder.unread.keys(part, _PART_KEYS, "nothing" if is_empty else "text")
     if kind in _SPEAKERS:
         builder.say(_SPEAKERS[kind], part.get("content"))
     elif kind == "speech":
         builder.say(part.get("speaker"), part.get("transcript"))
     elif kind.endswith("tool-call"):
-        builder.call(tool, unread.arguments_of(part, "args"), id, at)
+        builder.call(tool, arguments_of(part, "args"), id, at)
     elif kind.endswith("tool-return"):
         failed = part.get("outcome") not in (None, "success") or bool(part.get("retry"))
         builder.answer(id, part.get("content"), tool=tool, error=failed, at=at)
     elif kind == "retry-prompt" and tool:
         builder.answer(id, part.get("content"), tool=tool, error=True, at=at)
-    elif kind != "tool-availability-delta":
-        unread.check_skipped(part)
+    elif kind == "compaction":
+        if all(message["role"] == "system" for message in builder.run.messages):
+            builder.compacted()
+    elif not kind.startswith(_NOTICES):
+        builder.unread.block(part, "a part")

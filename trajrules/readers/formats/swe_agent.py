@@ -6,13 +6,13 @@ from itertools import pairwise, takewhile
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, at, decoded, obj, objects, pick, total, without
-from trajrules.readers.formats.openai_chat import add_messages
+from trajrules.readers.formats.chat import add_messages
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import describe, describe_with_run_fields
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
-_MESSAGE_KEYS = ("role", "content", "tool_calls", "tool_call_ids")
+_MESSAGE_KEYS = ("role", "content", "tool_calls", "tool_call_id", "tool_call_ids")
 
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
@@ -20,6 +20,9 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     steps = objects(data.get("trajectory"), "trajectory")
     logged = [said for said in objects(data.get("history"), "history") if not said.get("is_demo")]
     history = [{key: said[key] for key in _MESSAGE_KEYS if key in said} for said in logged]
+    for said in logged:
+        builder.unread.keys(said, _MESSAGE_KEYS, "text" if "content" in said else "nothing")
+    builder.unread.record_keys(data, ("trajectory", "history"))
     if any(message.get("tool_calls") for message in history):
         add_messages(builder, history)
         # The harness itself may add a last step, to submit.

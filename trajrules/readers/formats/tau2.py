@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trajrules.readers import unread
+from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects, pick, without
+from trajrules.readers.fields import Record, at, epoch_seconds, obj, objects, without
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import describe
+from trajrules.readers.unread import Found
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
+
+_USER_CALL_FIELDS = ("tool", "args", "result", "error", "turn")
+_MESSAGE_KEYS = ("content", "tool_calls", "tool_messages", "raw_data", "turn_taking_action")
 
 
 def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
@@ -19,11 +23,13 @@ def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
         builder = RunBuilder(flags_errors=True)
         builder.name_model(at(data, "info", "agent_info", "llm"))
         messages = objects(simulation.get("messages"), "messages")
-        if pick(simulation, "messages", "ticks") is None:
+        messages = messages or _from_ticks(objects(simulation.get("ticks"), "ticks"))
+        if not messages:
             builder.gap("the simulation has no 'messages'")
-        user_calls: list[Record] = []
-        for message in messages or _from_ticks(objects(simulation.get("ticks"), "ticks")):
-            _add_message(builder, message, user_calls)
+        user = RunBuilder(flags_errors=True)  # the simulated user can call tools too
+        for message in messages:
+            _add_message(builder, user, message)
+        builder.unread.record_keys(simulation, ("messages", "ticks"))
         builder.set_usage(
             cost_usd=simulation.get("agent_cost"), duration_s=simulation.get("duration")
         )
@@ -34,29 +40,33 @@ def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
             "reward": at(simulation, "reward_info", "reward"),
             "task": tasks.get(str(simulation.get("task_id"))),
             "domain": at(data, "info", "environment_info", "domain_name"),
-            "user_calls": user_calls,
+            "user_calls": [
+                {name: getattr(call, name) for name in _USER_CALL_FIELDS} for call in user.run.steps
+            ],
         }
         describe(run, without({**known, **simulation}, "messages", "ticks"))
         yield run
 
 
-def _add_message(builder: RunBuilder, message: Record, user_calls: list[Record]) -> None:
+def _add_message(builder: RunBuilder, user: RunBuilder, message: Record) -> None:
     role, moment = message.get("role"), epoch_seconds(message.get("timestamp"))
     builder.end_turn()
+    has_calls = message.get("tool_calls") or message.get("tool_messages")
+    found: Found = "text" if "content" in message else "calls" if has_calls else "nothing"
+    builder.unread.keys(message, _MESSAGE_KEYS, found)
     if role == "tool":
         for result in objects(message.get("tool_messages", [message]), "tool_messages"):
-            if result.get("requestor") != "user":
-                failed, ended = bool(result.get("error")), epoch_seconds(result.get("timestamp"))
-                builder.answer(result.get("id"), result.get("content"), error=failed, at=ended)
+            side = user if result.get("requestor") == "user" else builder
+            failed, ended = bool(result.get("error")), epoch_seconds(result.get("timestamp"))
+            side.answer(result.get("id"), result.get("content"), error=failed, at=ended)
         return
-    unread.check_keys(message, ("tool_calls", "turn_taking_action"))
+    before = builder.turn
     builder.say(role, message.get("content"))
     for call in objects(message.get("tool_calls"), "tool_calls"):
-        if role == "user" or call.get("requestor") == "user":
-            user_calls.append({"tool": call.get("name"), "args": call.get("arguments")})
-        else:
-            arguments = unread.arguments_of(call, "arguments")
-            builder.call(call.get("name"), arguments, call.get("id"), moment)
+        side = user if role == "user" or call.get("requestor") == "user" else builder
+        step = side.call(call.get("name"), arguments_of(call, "arguments"), call.get("id"), moment)
+        if side is user:
+            step.turn = builder.turn = before + 1
     if role == "assistant":
         builder.spend_tokens(message.get("usage"))
         builder.spend(cost_usd=message.get("cost"))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import decoded
-from trajrules.readers.formats.openai_chat import add_messages
+from trajrules.readers.formats.chat import add_messages
 from trajrules.readers.io.folder import LogFolder
-from trajrules.readers.run_fields import describe
+from trajrules.readers.run_fields import account_for, describe
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
@@ -17,4 +17,5 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     add_messages(builder, decoded(rest.pop("traj")))
     run = builder.finish()
     describe(run, rest)
+    account_for(run, rest)
     return [run]

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, cast
 
-from trajrules import jsontext
 from trajrules.diagnostics import InputError, MissingExtraError
 from trajrules.readers.fields import obj
+from trajrules.readers.io import repeated_keys
 from trajrules.readers.io.scanner import Piece, too_large
 from trajrules.values import Json
 
@@ -72,7 +72,7 @@ def _member(
         else:
             with archive.open(member) as opened:
                 data = opened.read(member.file_size)
-        return jsontext.decode(data)
+        return repeated_keys.decode(data)
     except InputError:
         raise
     except Exception as error:  # each decompressor has errors of its own

@@ -14,6 +14,7 @@ from typing import IO, Any
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
 from trajrules.encoding import encoding_of
+from trajrules.readers.io import repeated_keys
 from trajrules.readers.io.scanner import Piece, Scanner
 
 # Reads one ordinary line of JSONL, or raises ValueError.
@@ -112,7 +113,7 @@ def opened(path: str) -> Iterator[IO[bytes]]:
         yield sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb", CHUNK))
 
 
-def file_pieces(path: str, limit: int, decode: Decode = jsontext.decode) -> Iterator[Piece]:
+def file_pieces(path: str, limit: int, decode: Decode = repeated_keys.decode) -> Iterator[Piece]:
     """Every top-level value of a file. A fault in the file as a whole is the last piece."""
     name = display_name(path)
     try:

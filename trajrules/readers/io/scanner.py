@@ -12,6 +12,7 @@ from typing import NamedTuple
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
 from trajrules.readers.io.brackets import Brackets
+from trajrules.readers.io.repeated_keys import refuse_repeats
 from trajrules.values import Json
 
 # The keys under which one document lists many runs.
@@ -130,6 +131,7 @@ class Scanner:
             if size > self._limit:
                 raise ValueError(too_large(self._limit))
             jsontext.check_depth(value)
+            refuse_repeats(text.encode(), value)
         except ValueError as error:
             value, size = InputError(self._explain(error)), 0
         self._advance(end)

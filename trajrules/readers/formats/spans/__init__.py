@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from trajrules.diagnostics import InputError
 from trajrules.readers.fields import objects
-from trajrules.readers.formats.spans.containers import Span, spans_in
+from trajrules.readers.formats.spans.containers import Span, log_events_in, spans_in
 from trajrules.readers.formats.spans.dialects import is_about_ai
 from trajrules.readers.formats.spans.trace import read_trace
 from trajrules.readers.io.folder import LogFolder
@@ -22,6 +22,11 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         for span in spans_in(item):
             # An exporter that retries sends a span twice.
             traces[span.trace][(span.id, span.name, span.start) if span.id else span] = span
+    by_id = {span.id: span for spans in traces.values() for span in spans.values()}
+    for item in items:
+        for id, name, fields in log_events_in(item):
+            if id in by_id:
+                by_id[id].events.append((name, fields))
     ordered = [
         _linked(sorted(spans.values(), key=lambda span: (span.start, -span.end)))
         for spans in traces.values()

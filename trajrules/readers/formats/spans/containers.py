@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trajrules.readers import unread
-from trajrules.readers.fields import Record, at, decoded, epoch_seconds, obj, objects, pick
+from trajrules.readers.fields import Record, at, decoded, epoch_seconds, obj, objects, pick, refuse
 from trajrules.values import Json, is_number
 
 _LEVELS = (
@@ -20,6 +19,18 @@ _LEVELS = (
     "spans",
 )
 _CHILD_KEYS = ("child_spans", "children", "spans")
+_KNOWN_LISTS = {
+    *_LEVELS,
+    *_CHILD_KEYS,
+    "attributes",
+    "tags",
+    "span_attributes",
+    "events",
+    "span_events",
+    "links",
+    "resource",
+    "resource_attributes",
+}
 _ID_KEYS = ("spanId", "spanID", "span_id", "context.span_id")
 # A collector writes its other signals to the same file.
 _NOT_SPANS = {
@@ -72,6 +83,10 @@ def seconds(nanoseconds: int) -> float | None:
 
 def spans_in(item: Record, parent_id: str = "") -> Iterator[Span]:
     is_named = pick(item, "name", "operationName") is not None
+    for key in sorted(item.keys() - _KNOWN_LISTS):
+        first = obj(item[key][0]) if type(item[key]) is list and item[key] else {}
+        if first.keys() >= {"key", "value"} or ("name" in first and pick(first, *_ID_KEYS)):
+            refuse(f"'{key}' holds spans or attributes", item[key])
     if is_named and ("spans" not in item or pick(item, *_ID_KEYS)):
         span = _span(item)
         span.parent_id = span.parent_id or parent_id
@@ -83,10 +98,21 @@ def spans_in(item: Record, parent_id: str = "") -> Iterator[Span]:
         return
     levels = [key for key in _LEVELS if key in item]
     if not levels and item.keys() - _NOT_SPANS:
-        unread.refuse("not a span", item)
+        refuse("not a span", item)
     for key in levels:
         for inner in objects(item[key], key):
             yield from spans_in(inner)
+
+
+def log_events_in(item: Record) -> Iterator[tuple[str, str, Record]]:
+    """The span id, name and fields of each log record. Messages may be logged only there."""
+    for resource in objects(pick(item, "resourceLogs", "resource_logs"), "resourceLogs"):
+        for scope in objects(pick(resource, "scopeLogs", "scope_logs"), "scopeLogs"):
+            for log in objects(pick(scope, "logRecords", "log_records"), "logRecords"):
+                body = _attributes(obj(decoded(_any_value(log.get("body")))))
+                fields = {**body, **_attributes(log.get("attributes"))}
+                name = pick(log, "eventName", "event_name") or fields.get("event.name")
+                yield str(pick(log, *_ID_KEYS)), str(name), fields
 
 
 def _span(item: Record) -> Span:

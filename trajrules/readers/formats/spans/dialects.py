@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Literal
 
 from trajrules import jsontext
+from trajrules.readers.arguments import is_redacted
 from trajrules.readers.fields import decoded, number, obj, pick, result_of, total
-from trajrules.readers.formats import bedrock
+from trajrules.readers.formats import blocks
 from trajrules.readers.formats.spans.containers import Span
 from trajrules.readers.formats.spans.messages import Call
 from trajrules.values import Json
@@ -22,10 +23,17 @@ _KINDS: dict[str, Kind] = {
     "generate_content": "model",
     "call_llm": "model",
     "llm": "model",
+    "generation": "model",
     "invoke_agent": "agent",
     "agent": "agent",
 }
-_KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
+_KIND_KEYS = (
+    "gen_ai.operation.name",
+    "openinference.span.kind",
+    "traceloop.span.kind",
+    "langfuse.observation.type",
+    "langsmith.span.kind",
+)
 _TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
@@ -37,6 +45,7 @@ _ARGUMENTS = (
     "ai.toolCall.args",
     "input.value",
     "traceloop.entity.input",
+    "langfuse.observation.input",
 )
 _RESULTS = (
     "gen_ai.tool.call.result",
@@ -48,8 +57,14 @@ _RESULTS = (
     "ai.toolCall.result",
     "output.value",
     "traceloop.entity.output",
+    "langfuse.observation.output",
 )
-MODEL_NAMES = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+MODEL_NAMES = (
+    "gen_ai.request.model",
+    "gen_ai.response.model",
+    "llm.model_name",
+    "langfuse.observation.model.name",
+)
 _INPUT_TOKENS = (
     "gen_ai.usage.input_tokens",
     "gen_ai.usage.prompt_tokens",
@@ -73,7 +88,8 @@ def kind_of(span: Span) -> Kind | None:
     for name in stated:
         if name in _KINDS:
             return _KINDS[name]
-    if stated or span.get("llm.request.type") == "embedding":
+    # Langfuse calls every span that it knows nothing of a "span".
+    if set(stated) - {"span"} or span.get("llm.request.type") == "embedding":
         return None
     if span.get(*_TOOL_NAMES):
         return "tool"
@@ -103,6 +119,9 @@ def _arguments_of(span: Span) -> Json:
     arguments = span.get(*_ARGUMENTS)
     if arguments is None:
         arguments = span.from_event("gen_ai.tool.message", "content")
+    # With content capture off, ADK writes an empty object for both sides of every call.
+    if is_redacted(arguments) or arguments == "{}" == span.get("gcp.vertex.agent.tool_response"):
+        return None
     logged = obj(decoded(arguments))
     if logged.keys() >= {"input_str", "kwargs"}:  # all that LangChain's callback was given
         return logged.get("inputs") or logged["input_str"]
@@ -122,11 +141,13 @@ def is_handoff(span: Span) -> bool:
 def outcome_of(span: Span) -> tuple[Json, Json]:
     """A tool span's result and error."""
     result, error = span.get(*_RESULTS), span.error
+    if span.get("langfuse.observation.level") == "ERROR":
+        error = span.get("langfuse.observation.status_message") or error or True
     result = span.from_event("gen_ai.choice", "message") if result is None else result
     if status := span.get("gen_ai.tool.status"):  # Strands, whose results are Bedrock's blocks
-        blocks = decoded(result)
-        if type(blocks) is list and all(obj(block).keys() & {"text", "json"} for block in blocks):
-            result = bedrock.result_in(blocks)
+        parts = decoded(result)
+        if type(parts) is list and all(obj(part).keys() & {"text", "json"} for part in parts):
+            result = blocks.bedrock_result(parts)
         return result, error or status == "error"
     if span.get("ai.toolCall.result") is not None:  # JSON, even for a string
         with suppress(TypeError, ValueError):
@@ -155,6 +176,21 @@ def usage_of(span: Span) -> dict[str, float | None]:
     }
 
 
+def finish_reasons(span: Span) -> Json:
+    names = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+    return span.get(*names, "gen_ai.completion.0.finish_reason") or span.from_event(
+        "gen_ai.choice", "finish_reason"
+    )
+
+
 def stopped_to_call(span: Span) -> bool:
-    reasons = span.get("gen_ai.response.finish_reasons", "llm.finish_reason")
-    return "tool" in jsontext.as_text(reasons).lower()
+    reasons = jsontext.as_text(finish_reasons(span)).lower()
+    return "tool" in reasons or "function_call" in reasons
+
+
+def hides_a_tool(span: Span) -> bool:
+    """Whether a span of no known kind has the attributes of a call."""
+    if kind_of(span) is not None or "(merged" in span.name:
+        return False
+    is_call = span.get(*_TOOL_NAMES, "gen_ai.tool.call.arguments") is not None
+    return is_call or span.get("mcp.method.name") == "tools/call"

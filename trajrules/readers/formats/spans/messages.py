@@ -4,9 +4,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from trajrules.readers import unread
-from trajrules.readers.fields import Record, at, decoded, obj, objects, pick, result_of, text_of
+from trajrules.jsontext import as_text
+from trajrules.readers.fields import (
+    Record,
+    at,
+    decoded,
+    obj,
+    objects,
+    pick,
+    result_of,
+    text_of,
+    text_of_part,
+    without,
+)
 from trajrules.readers.formats.spans.containers import Span
 from trajrules.values import Json
 
@@ -20,14 +32,21 @@ class Call:
     preface: str = ""  # what was said before it, where one span holds many replies
 
 
+class Result(NamedTuple):
+    id: Json
+    result: Json
+    failed: bool = False
+
+
 @dataclass
 class Said:
-    """One message of a model span. `results` holds (call id, result) pairs."""
+    """One message of a model span. `unread` holds the parts that are none of these."""
 
     role: Json
     text: str = ""
     calls: list[Call] = field(default_factory=list)
-    results: list[tuple[Json, Json]] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    unread: list[Json] = field(default_factory=list)
 
 
 def _numbered(attributes: Record, prefix: str) -> list[Record]:
@@ -57,12 +76,13 @@ def inputs_of(span: Span) -> list[Said]:
         sent = request.get("contents") or decoded(span.get("ai.prompt.messages"))
         said = [_said(obj(message)) for message in sent] if type(sent) is list else []
     if not said:
-        roles = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant")}
+        roles = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
         said = [
-            _said({"role": roles[name], "content": decoded(fields.get("content"))})
+            _in_event(roles[name], fields, decoded(fields.get("content")))
             for name, fields in span.events
             if name in roles
         ]
+    said = said or _chat(decoded(span.get("langfuse.observation.input")))
     return [_said({"role": "system", "content": system}), *said] if system else said
 
 
@@ -71,8 +91,13 @@ def outputs_of(span: Span) -> list[Said]:
         return said
     if content := at(decoded(span.get("gcp.vertex.agent.llm_response")), "content"):
         return [_said(obj(content))]
-    if choice := decoded(span.from_event("gen_ai.choice", "message")):
-        return [_said(choice if type(choice) is dict else {"content": choice})]
+    for name, fields in span.events:
+        if name == "gen_ai.choice" and pick(fields, "message", "tool_calls"):
+            choice = decoded(fields.get("message"))
+            message = choice if type(choice) is dict else {"content": choice}
+            return [
+                _in_event("assistant", {**fields, **message}, pick(message, "content", "parts"))
+            ]
     if span.get("ai.response.text", "ai.response.toolCalls") is not None:
         asked = objects(decoded(span.get("ai.response.toolCalls")), "ai.response.toolCalls")
         return [Said("assistant", text_of(span.get("ai.response.text")), list(map(_call, asked)))]
@@ -82,7 +107,23 @@ def outputs_of(span: Span) -> list[Said]:
             calls = [Call(call["tool.name"], call.get("tool.args"), None) for call in listed]
             return [Said("assistant", calls=calls)]
         return [Said("assistant", text_of(text))]
-    return []
+    given = decoded(span.get("langfuse.observation.output"))
+    return [Said("assistant", given)] if type(given) is str else _chat(given)
+
+
+def _chat(given: Json) -> list[Said]:
+    """The messages in a value that an application logged as it pleased."""
+    given = at(given, "messages") or at(given, "choices") or given
+    listed = (at(it, "message") or it for it in (given if type(given) is list else [given]))
+    return [_said(message) for message in listed if at(message, "role")]
+
+
+def _in_event(role: str, fields: Record, content: Json) -> Said:
+    """A message in the events of the conventions before 1.37."""
+    is_blocks = type(content) is list and all(type(part) is dict for part in content)
+    content = content if is_blocks or content is None else as_text(fields.get("content") or content)
+    calls = decoded(fields.get("tool_calls"))
+    return _said({"role": role, "content": content, "tool_calls": calls, "id": fields.get("id")})
 
 
 def _messages(span: Span, side: str, *prefixes: str) -> list[Said]:
@@ -102,7 +143,7 @@ def _flattened(group: Record) -> Said:
     ]
     text = text_of(group.get("content") or group.get("content.0") or parts)
     if group.get("role") == "tool":
-        return Said("tool", results=[(group.get("tool_call_id"), text)])
+        return Said("tool", results=[Result(group.get("tool_call_id"), text)])
     calls = [
         Call(
             pick(call, "tool_call.function.name", "function.name", "name"),
@@ -130,22 +171,32 @@ def _said(message: Record) -> Said:
     content = pick(message, "parts", "content")
     said, texts = Said(message.get("role") or "assistant"), []
     parts = content if type(content) is list else [content]
-    has_parts = "parts" in message or any(at(part, "toolCallId") for part in parts)
+    has_parts = "parts" in message or any(
+        pick(obj(part), "toolCallId", "toolResult") for part in parts
+    )
     if said.role == "tool" and not has_parts:
-        return Said("tool", results=[(message.get("tool_call_id"), result_of(content))])
+        return Said(
+            "tool", results=[Result(pick(message, "tool_call_id", "id"), result_of(content))]
+        )
     for part in [*parts, *(message.get("tool_calls") or ())]:
         inner = obj(pick(obj(part), "function", "function_call", "functionCall", "toolUse"))
-        answer = obj(pick(obj(part), "function_response", "functionResponse"))
+        answer = obj(pick(obj(part), "function_response", "functionResponse", "toolResult"))
         kind = str(at(part, "type")).replace("-", "_")
         if answer or kind.endswith(("tool_call_response", "tool_result")):
             answer = answer or part
             result = at(answer, "output", "value") or pick(answer, "response", "result", "content")
-            id = pick(answer, "id", "tool_use_id", "toolCallId")
-            said.results.append((id, result_of(result)))
+            id = pick(answer, "id", "tool_use_id", "toolCallId", "toolUseId")
+            failed = bool(answer.get("is_error")) or str(at(answer, "output", "type")).startswith(
+                "error"
+            )
+            said.results.append(Result(id, result_of(result), failed))
         elif inner or kind.endswith(("tool_call", "tool_use")):
             said.calls.append(_call({**part, **inner}))
-        else:
-            unread.check_skipped(part)
-            texts.append(pick(part, "content", "text") if kind == "text" else part)
+        elif text_of_part(part) is not None:
+            texts.append(part)
+        elif not at(part, "thought"):
+            said.unread.append(part)
     said.text = text_of(texts)
+    if content is None and not said.calls:
+        said.unread.append(without(message, "role", "name", "finish_reason"))
     return said

@@ -12,7 +12,7 @@ from trajrules.readers.fields import decoded, obj, text_of, tool_definitions
 from trajrules.readers.formats.spans import dialects, messages, repeats
 from trajrules.readers.formats.spans.containers import Span, seconds
 from trajrules.readers.formats.spans.dialects import kind_of
-from trajrules.readers.formats.spans.messages import Call, Said
+from trajrules.readers.formats.spans.messages import Call, Result, Said
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.parsing import ROLES
 from trajrules.values import Json
@@ -49,6 +49,15 @@ class _Trace:
         self._step_of: dict[Span, Step] = {}
         self._resultless: dict[Json, Step] = {}  # by id
         self._closing: dict[Span, str] = {}  # what an agent said after its last call
+        self._ids = {as_text(call.id) for call in self._calls.values()}
+        self._ids.update(
+            as_text(call.id)
+            for output in self._outputs.values()
+            for said in output
+            for call in said.calls
+        )
+        self._tells_of_calls: set[Span] = set()  # requests that hold calls which no span does
+        self._reply: dict[str | None, Span] = {}  # each agent's latest model span
         self._latest: dict[str | None, tuple[Span, int | None]] = {}
 
     def _nearest_agent(self, span: Span) -> str | None:
@@ -92,18 +101,43 @@ class _Trace:
         end = max((span.end for span, kind in self._kinds.items() if kind != "agent"), default=0)
         if root := next((agent for agent in self._agents if agent.end >= end), None):
             self._add_what_the_agent_adds(root)
-        if any(map(self._hides_a_call, self._models)):
-            builder.gap("a model stopped to call a tool, but the trace does not record the call")
+        self._add_gaps()
         builder.time_between(map(seconds, (self._spans[0].start, max(s.end for s in self._spans))))
         run.metadata["trace_id"] = self._spans[0].trace
         return builder.finish()
 
-    def _hides_a_call(self, span: Span) -> bool:
-        return (
-            dialects.stopped_to_call(span)
-            and not any(said.calls for said in self._outputs[span])
-            and not any(tool.start >= span.start for tool in self._calls)
+    def _add_gaps(self) -> None:
+        builder = self._builder
+        if any(map(self._hides_a_call, self._models)):
+            builder.gap("a model stopped to call a tool, but the trace does not record the call")
+        silent = [span for span, said in self._outputs.items() if not said and not span.error]
+        for span in silent:
+            self._account_for(span)
+        is_unknown = any(
+            not dialects.finish_reasons(span) and not span.get("output.value") for span in silent
         )
+        if is_unknown and not self._calls and not builder.run.steps:
+            builder.gap("the trace records neither a model's reply nor why it stopped")
+        for span in filter(dialects.hides_a_tool, self._spans):
+            family = [*span.ancestors(), *(it for it in self._calls if it.parent is span)]
+            if not any(relative in self._calls for relative in family):
+                builder.gap(f"the span {quote(span.name, 60)} holds a call that was not read")
+
+    def _account_for(self, span: Span) -> None:
+        """A span that lacks its output may have it under a name that is of no convention."""
+        conventional = [key for key in span.attributes if "." in key or key == "tool_arguments"]
+        self._builder.unread.keys(span.attributes, conventional, "calls")
+
+    def _hides_a_call(self, span: Span) -> bool:
+        """Whether the model stopped to call a tool, and nothing shows one before its next reply."""
+        if not dialects.stopped_to_call(span) or any(said.calls for said in self._outputs[span]):
+            return False
+        owner = self._owner(span)
+        later = (it for it in self._outputs if it.start >= span.end and it is not span)
+        following = next((it for it in later if self._owner(it) == owner), None)
+        end = inf if following is None else following.start
+        ran = any(span.start <= tool.start <= end for tool in self._calls)
+        return not ran and following not in self._tells_of_calls
 
     def _close_agents(self, now: float) -> None:
         for agent in [agent for agent in self._closing if agent.end <= now]:
@@ -115,25 +149,24 @@ class _Trace:
         speaks, is_one_reply = not self._is_delegated(span), self._kinds[span] == "model"
         inputs = messages.inputs_of(span)
         self._answer_unrun([result for said in inputs for result in said.results])
+        self._add_request(span, inputs, speaks)
+        if is_one_reply:
+            self._reply[owner] = span
         if speaks:
-            self._add_prompt(span, inputs)
             builder.name_model(span.get(*dialects.MODEL_NAMES))
             builder.run.tools = builder.run.tools or tool_definitions(messages.tools_in(span))
         builder.end_turn()
         held: list[str] = []  # an agent's span starts before the calls that its text lies between
         for said in self._outputs[span]:
+            for part in said.unread:
+                builder.unread.block(part, "a part")
             if speaks and is_one_reply:
                 builder.say("assistant", said.text)
             elif speaks and said.text and ROLES.get(str(said.role)) == "assistant":
                 held.append(said.text)
             for request in said.calls:
                 if request not in ran:
-                    step = builder.call(
-                        request.tool, request.arguments, request.id, seconds(span.end)
-                    )
-                    builder.credit([step], owner)
-                    step.started_by = self._call_above(span)
-                    self._unrun.append(step)
+                    self._add_unrun(span, request, seconds(span.end))
                 elif is_one_reply:
                     request.turn = builder.open_turn()
                 else:
@@ -144,38 +177,57 @@ class _Trace:
         builder.end_turn()
         builder.spend(**dialects.usage_of(span))
 
-    def _add_prompt(self, span: Span, inputs: list[Said]) -> None:
+    def _add_request(self, span: Span, inputs: list[Said], speaks: bool) -> None:
         """Each request replays the conversation, so only what is new in it counts."""
         builder = self._builder
         opening = not builder.run.messages and not builder.run.steps
         if opening and not inputs and self._kinds[span] == "agent":
             inputs = [Said("user", text_of(span.get("input.value")))]
         met: Counter[tuple[str, str]] = Counter()
+        known = Counter(builder.run.tool_sequence())
         for said in inputs:
             role = ROLES.get(str(said.role))
-            if role is None or (role == "assistant" and not opening):
-                continue
-            met[role, said.text] += 1
-            if met[role, said.text] > self._heard[role, said.text]:
-                builder.end_turn()
-                builder.say(role, said.text)
+            for part in said.unread:
+                builder.unread.block(part, "a part")
+            if span in self._tells_of_calls:
+                self._answer_unrun(said.results)
+            builder.end_turn()
+            if speaks and role is not None and (role != "assistant" or opening):
+                met[role, said.text] += 1
+                if met[role, said.text] > self._heard[role, said.text]:
+                    builder.say(role, said.text)
+            for call in said.calls:
+                known[as_text(call.tool)] -= 1
+                if known[as_text(call.tool)] < 0 and not (
+                    call.id and as_text(call.id) in self._ids
+                ):
+                    self._add_unrun(span, call, None)
+                    self._tells_of_calls.add(span)
         self._heard |= met
 
-    def _answer_unrun(self, results: list[tuple[Json, Json]]) -> None:
+    def _add_unrun(self, span: Span, request: Call, at: float | None) -> None:
+        """Add a call that only a model span records."""
+        step = self._builder.call(request.tool, request.arguments, request.id, at)
+        self._builder.credit([step], self._owner(span))
+        step.started_by = self._call_above(span)
+        self._ids.add(as_text(request.id))
+        self._unrun.append(step)
+
+    def _answer_unrun(self, results: list[Result]) -> None:
         """A result that no tool span recorded is in the next request."""
-        nameless = [result for id, result in results if not id]
+        nameless = [result for result in results if not result.id]
         waiting = [step for step in self._unrun if not step.answered]
-        for id, result in results:
+        for id, result, failed in results:
             if (ran := self._resultless.pop(as_text(id), None)) is not None:
-                self._builder.settle(ran, result, at=ran.ended_at)
+                self._builder.settle(ran, result, error=failed, at=ran.ended_at)
             for step in waiting:
                 if id and step.id == id and not step.answered:
-                    self._builder.settle(step, result)
+                    self._builder.settle(step, result, error=failed, has_flag=False)
                     break
         self._unrun = [step for step in waiting if not step.answered]
         last = list(takewhile(lambda step: step.turn == self._unrun[-1].turn, self._unrun[::-1]))
-        for step, result in zip(last, nameless[::-1], strict=False):
-            self._builder.settle(step, result)
+        for step, (_, result, failed) in zip(last, nameless[::-1], strict=False):
+            self._builder.settle(step, result, error=failed, has_flag=False)
 
     def _add_tool(self, span: Span) -> None:
         builder, call, owner = self._builder, self._calls[span], self._owner(span)
@@ -186,8 +238,11 @@ class _Trace:
             builder.say("assistant", request.preface)
             turn = builder.turn
         previous = self._latest.get(owner)
-        if turn is None and previous is not None and span.start < previous[0].end:
-            turn = previous[1]  # calls that overlap were issued together
+        if turn is None and previous is not None:
+            # Calls that overlap were issued together, and so were those that follow one reply.
+            reply = self._reply.get(owner)
+            is_batch = reply is not None and reply.end <= previous[0].start
+            turn = previous[1] if is_batch or span.start < previous[0].end else None
         arguments = decoded(call.arguments)
         if request is not None and (asked := decoded(request.arguments)):
             # A span may hold only one argument's value, or all of them under a key of its own.
@@ -202,6 +257,8 @@ class _Trace:
         step.started_by, self._step_of[span] = self._call_above(span), step
         result, error = dialects.outcome_of(span)
         builder.settle(step, result, error=error, at=seconds(span.end))
+        if result is None and not error:
+            self._account_for(span)
         if result is None and step.id is not None:
             self._resultless[step.id] = step
         self._latest[owner] = span, step.turn

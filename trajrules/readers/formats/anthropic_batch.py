@@ -1,0 +1,23 @@
+"""One line of the results of an Anthropic message batch."""
+
+from __future__ import annotations
+
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.fields import without
+from trajrules.readers.formats import chat
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import account_for, describe
+from trajrules.trajectory import Trajectory
+from trajrules.values import Json
+
+
+def read(data: Json, folder: LogFolder) -> list[Trajectory]:
+    builder, result = RunBuilder(), data["result"]
+    if result["type"] == "succeeded":
+        chat.add_messages(builder, [result["message"]])
+    else:
+        builder.gap(f"the request has no reply: its result is '{result['type']}'")
+    run, rest = builder.finish(), without(data, "result")
+    describe(run, {"scenario": data["custom_id"], **without(result, "type", "message"), **rest})
+    account_for(run, rest)
+    return [run]

@@ -1,0 +1,132 @@
+"""A message's content blocks: Anthropic's, Bedrock's, the AI SDK's, and the like.
+
+Harnesses mix them freely, and they differ only in their names, so one reader takes them all.
+"""
+
+from __future__ import annotations
+
+from trajrules.readers.arguments import arguments_of
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.evidence import type_of
+from trajrules.readers.fields import (
+    Record,
+    at,
+    decoded,
+    obj,
+    objects,
+    pick,
+    refuse,
+    result_of,
+    text_of,
+    text_of_part,
+    without,
+)
+from trajrules.values import Json
+
+_CALL_TYPES = ("tool_use", "tool_call", "tool-call")
+_RESULT_TYPES = ("tool_result", "tool-result", "tool-error", "tool_call_response")
+# A denied call gets a result of its own.
+_NOTICES = ("tool-approval-request", "tool-approval-response", "fallback")
+_TEXT_KEYS = frozenset({"type", "text", "refusal", "content", "value", "transcript"})
+_CALL_KEYS = frozenset({"type", "id", "name", "toolName", "input", "args", "arguments"})
+_RESULT_ID_KEYS = ("tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "id")
+_OUTPUT_KEYS = ("content", "output", "result", "response", "error")
+_FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
+
+
+def add_content(builder: RunBuilder, role: Json, content: Json, at: float | None = None) -> None:
+    """Add one message's blocks. What follows a server tool's result is a new turn."""
+    if type(content) is not list:
+        if type(content) is not dict or not type_of(content):
+            builder.say(role, content)
+            return
+        content = [content]
+    blocks = list(map(_typed, content))
+    # Citations cut one sentence into several blocks.
+    joint = "" if any(obj(block).get("citations") for block in blocks) else "\n"
+    texts: list[str] = []
+
+    def flush() -> None:
+        builder.say(role, joint.join(filter(None, texts)))
+        texts.clear()
+
+    for block in blocks:
+        kind = type_of(block)
+        if (text := text_of_part(block)) is not None:
+            texts.append(text)
+            builder.unread.keys(obj(block), _TEXT_KEYS, "text" if text else "nothing")
+        elif kind.endswith(_CALL_TYPES) and pick(block, "name", "toolName"):
+            if role not in ("assistant", "ai", "model"):
+                refuse("a call outside an assistant message", block)
+            _add_call(builder, block, at)
+        elif is_result(block):
+            if role == "assistant":
+                flush()
+            _add_result(builder, block, at)
+        elif kind == "compaction":
+            # In a response it sums up the request, which may well be in the log.
+            if all(message["role"] == "system" for message in builder.run.messages):
+                builder.compacted()
+        elif kind not in _NOTICES:
+            builder.unread.block(block)
+    flush()
+
+
+def is_result(block: Json) -> bool:
+    return type_of(block).endswith(_RESULT_TYPES)
+
+
+def _typed(block: Json) -> Json:
+    """A block with a type. Bedrock's and the Claude Agent SDK's have none."""
+    if type(block) is not dict:
+        return block
+    if block.get("type"):
+        # LLaMA-Factory keeps a call as JSON text.
+        inner = obj(decoded(block.get("value"))) if block["type"] == "tool_call" else {}
+        return {**inner, "type": "tool_call"} if inner else block
+    if use := block.get("toolUse"):
+        return {**use, "type": "tool_use"}
+    if result := block.get("toolResult"):
+        content = bedrock_result(objects(result.get("content"), "content"))
+        return {**without(result), "type": "tool_result", "content": content}
+    if cited := block.get("citationsContent"):
+        return {"text": text_of(cited.get("content")), "citations": True}
+    if guarded := at(block, "guardContent", "text"):
+        return guarded
+    if "tool_use_id" in block:
+        return {**block, "type": "tool_result"}
+    return {**block, "type": "tool_use"} if block.keys() >= {"id", "name", "input"} else block
+
+
+def bedrock_result(parts: list[Record]) -> Json:
+    if any("json" in part for part in parts):
+        values = [part.get("json", part.get("text", part)) for part in parts]
+        return values[0] if len(values) == 1 else values
+    return text_of(parts) if any("text" in part for part in parts) else parts
+
+
+def _add_call(builder: RunBuilder, block: Record, at: float | None) -> None:
+    arguments = arguments_of(block, "input", "args", "arguments")
+    id = pick(block, "toolUseId", "toolCallId", "id")
+    builder.call(pick(block, "name", "toolName"), arguments, id, at)
+    builder.unread.keys(block, _CALL_KEYS, "nothing" if arguments is None else "text")
+
+
+def _add_result(builder: RunBuilder, block: Record, at: float | None) -> None:
+    result = pick(block, *_OUTPUT_KEYS)
+    kind = type_of(result)
+    failed = (
+        bool(pick(block, "is_error", "isError", "error"))
+        or block.get("status") == "error"
+        or kind.endswith("_error")
+    )
+    is_typed_output = "toolCallId" in block and "output" in block
+    if kind in _FAILED_OUTPUTS or (is_typed_output and kind in ("text", "json", "content")):
+        builder.unread.keys(result, ("value", "reason"), "text" if "value" in result else "nothing")
+        result, failed = pick(result, "value", "reason"), failed or kind in _FAILED_OUTPUTS
+    # Only some of Bedrock's models take a status, and OpenTelemetry's part has no flag.
+    is_flagless = "status" not in block and ("toolUseId" in block or "response" in block)
+    id = pick(block, *_RESULT_ID_KEYS)
+    builder.answer(id, result_of(result), error=failed, at=at, has_flag=not is_flagless)
+    has_output = any(block.get(key, []) != [] for key in _OUTPUT_KEYS)
+    builder.unread.keys(block, _OUTPUT_KEYS, "text" if has_output else "nothing")

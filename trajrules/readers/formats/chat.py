@@ -1,0 +1,169 @@
+"""Lists of ``{role, content}``, with whole or streamed responses among them.
+
+These are OpenAI's Chat Completions, Anthropic's Messages, Bedrock's Converse and the AI SDK's.
+"""
+
+from __future__ import annotations
+
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.fields import (
+    Record,
+    at,
+    decoded,
+    obj,
+    objects,
+    pick,
+    refuse,
+    result_of,
+    without,
+)
+from trajrules.readers.formats import blocks, vercel
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.unread import Found
+from trajrules.trajectory import Trajectory
+from trajrules.values import Json
+
+_TEXT_KEYS = ("content", "text", "value", "message", "refusal")
+_READ_KEYS = frozenset(
+    {
+        "role",
+        "name",
+        "tool_calls",
+        "function_call",
+        "parts",
+        "toolInvocations",
+        "content",
+        "refusal",
+    }
+)
+_RESULT_ROLES = ("tool", "function", "ipython")
+_OUTPUT_KEYS = ("content", "output", "result")
+_SPEAKERS = ("assistant", "user", "system")
+_CALL_KEYS = frozenset({"role", "content", "tool_calls"})
+_RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
+
+
+def read(data: Json, folder: LogFolder) -> list[Trajectory]:
+    builder = RunBuilder()
+    if data and not ("role" in obj(data[0]) and "role" in obj(data[-1])):
+        from trajrules.readers.formats import streams
+
+        data = list(streams.joined(builder, objects(data, "messages")))
+    add_messages(builder, data)
+    return [builder.finish()]
+
+
+def add_messages(builder: RunBuilder, messages: Json) -> None:
+    """Most logs are in this format, so its three usual messages are read here without detours."""
+    said = builder.run.messages
+    for message in messages if type(messages) is list else objects(messages, "messages"):
+        if type(message) is not dict:
+            objects([message], "messages")
+        role, content = message.get("role"), message.get("content")
+        if len(message) == 2 and type(content) is str and role in _SPEAKERS:
+            if content:
+                builder.turn = turn = builder.turn + 1
+                said.append({"role": role, "text": content, "turn": turn})
+        elif role in _RESULT_ROLES:
+            if type(content) is str and _RESULT_KEYS.issuperset(message):
+                builder.answer(message.get("tool_call_id"), content, message.get("name"))
+            else:
+                _add_result(builder, message, content)
+        elif content is None and role == "assistant" and _CALL_KEYS.issuperset(message):
+            builder.in_turn = False
+            _add_calls(builder, message.get("tool_calls"))
+        else:
+            builder.in_turn = False
+            (_add_response if role is None else add_message)(builder, message)
+
+
+def add_message(builder: RunBuilder, message: Record) -> None:
+    """Add a system, user or assistant message, with its calls."""
+    role, content = message["role"], message.get("content")
+    calls, legacy = message.get("tool_calls"), message.get("function_call")
+    if not _READ_KEYS.issuperset(message):
+        builder.name_model(message.get("model"))
+        builder.spend_tokens(message.get("usage") or at(message, "metadata", "usage"))
+        key = next(filter(message.get, _TEXT_KEYS), "content")
+        content = message.get(key) or at(message, "audio", "transcript")
+        if key == "message" and type(content) is dict:
+            add_message(builder, {**without(message, key), **content})
+            return
+        has_text = content or message.get("parts")
+        found: Found = "text" if has_text else "nothing"
+        if not has_text and (calls or legacy or message.get("toolInvocations")):
+            found = "text" if "content" in message else "calls"
+        builder.unread.keys(message, {*_READ_KEYS, key}, found)
+    if message.get("parts") or message.get("toolInvocations"):
+        for step in vercel.steps_of(message):
+            builder.end_turn()
+            blocks.add_content(builder, role, step)
+    else:
+        blocks.add_content(builder, role, content or message.get("refusal"))
+    if calls:
+        _add_calls(builder, calls)
+    if legacy:
+        add_call(builder, {"function": legacy})
+
+
+def _add_calls(builder: RunBuilder, calls: Json) -> None:
+    """Data sets store each call, or the list of them, as JSON text."""
+    for call in calls if type(calls) is list else objects(decoded(calls or None), "tool_calls"):
+        add_call(builder, call if type(call) is dict else objects([decoded(call)], "tool_calls")[0])
+
+
+def add_call(builder: RunBuilder, call: Record) -> None:
+    function = call.get("function")
+    if type(function) is dict and "arguments" in function:
+        builder.call(function.get("name"), function["arguments"], call.get("id"))
+    elif type(custom := call.get("custom")) is dict:
+        builder.call_with_text(custom.get("name"), custom.get("input"), call.get("id"))
+    else:
+        # Chat templates and several libraries flatten the call, or rename its arguments.
+        flat = function if type(function) is dict else call
+        arguments = pick(flat, "arguments", "args", "parameters", "input")
+        if arguments is None and flat.keys() - {"name", "id", "type", "index", "arguments"}:
+            refuse("a tool call has no 'arguments'", call)
+        builder.call(pick(flat, "name", "function"), arguments, call.get("id"))
+
+
+def _add_result(builder: RunBuilder, message: Record, content: Json) -> None:
+    if type(content) is list and any(map(blocks.is_result, content)):
+        blocks.add_content(builder, "user", content)
+        builder.unread.keys(message, ("content",))
+        return
+    id = message.get("tool_call_id") or next(iter(message.get("tool_call_ids") or ()), None)
+    result = pick(message, *_OUTPUT_KEYS)
+    # The format has no error flag, but harnesses add one.
+    flagged = pick(message, "is_error", "isError", "tool_call_error") is True
+    failed = (
+        flagged or message.get("status") in ("error", "failed") or message.get("success") is False
+    )
+    tool = pick(message, "name", "tool_name")
+    builder.answer(id, result_of(result), tool, error=message.get("error") or failed)
+    if result in (None, []):
+        builder.unread.keys(message, ("tool_args", "args", "arguments"), "nothing")
+    builder.unread.keys(message, (*_OUTPUT_KEYS, "name", "tool_args", "args", "arguments"))
+
+
+def _add_response(builder: RunBuilder, response: Record) -> None:
+    if type(message := at(response, "output", "message")) is dict:  # Bedrock's
+        add_message(builder, message)
+        builder.spend_tokens(response.get("usage"))
+        builder.unread.keys(response["output"], ("message",))
+        return
+    if "choices" not in response:
+        refuse("a message has no 'role'", response)
+    choices = objects(response["choices"], "choices")
+    if len(choices) > 1:
+        builder.gap(f"the response has {len(choices)} choices, and only the first was read")
+    for choice in choices[:1]:
+        if type(choice.get("message")) is not dict:
+            refuse("a choice has no 'message'", choice)
+        add_message(
+            builder, {**choice["message"], "role": choice["message"].get("role") or "assistant"}
+        )
+        builder.unread.keys(choice, ("message",))
+    builder.unread.record_keys(response, ("choices",))
+    builder.name_model(response.get("model"))
+    builder.spend_tokens(response.get("usage"))

@@ -1,0 +1,44 @@
+"""ShareGPT conversations of ``{from, value}``, as LLaMA-Factory and Hermes data sets have them."""
+
+from __future__ import annotations
+
+from trajrules.jsontext import as_text
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.fields import objects, refuse, without
+from trajrules.readers.formats import chat
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.text_calls import split_calls
+from trajrules.trajectory import Trajectory
+from trajrules.values import Json
+
+_ROLES = {
+    **dict.fromkeys(("gpt", "chatgpt", "bard", "bing"), "assistant"),
+    **dict.fromkeys(("observation", "function_response", "function-response"), "tool"),
+    "tool_response": "tool",
+}
+_CALLERS = ("function_call", "function-call", "tool_call")
+
+
+def read(data: Json, folder: LogFolder) -> list[Trajectory]:
+    builder = RunBuilder()
+    for turn in objects(data, "conversations"):
+        speaker, value = turn.get("from", ""), turn.get("value")
+        if speaker in _CALLERS:
+            _add_calls(builder, value)
+        elif "role" in turn:  # the record's system prompt
+            chat.add_messages(builder, [turn])
+        else:
+            message = {"role": _ROLES.get(speaker, speaker), "content": value}
+            chat.add_messages(builder, [{**without(turn, "from", "value"), **message}])
+    return [builder.finish()]
+
+
+def _add_calls(builder: RunBuilder, value: Json) -> None:
+    """One call or a list of them as JSON, after any reasoning."""
+    said, calls = split_calls(as_text(value).rpartition("</think>")[2])
+    if not calls:
+        refuse("a 'function_call' turn is not {name, arguments}", value)
+    builder.end_turn()
+    builder.say("assistant", said)
+    for tool, args in calls:
+        builder.call(tool, args)

@@ -1,0 +1,70 @@
+"""The Vercel AI SDK's UI messages, where one part holds both a call and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from trajrules.readers.evidence import type_of
+from trajrules.readers.fields import Record, at, obj, objects, pick, without
+from trajrules.values import Json
+
+
+def steps_of(message: Record) -> Iterator[list[Json]]:
+    """The content blocks of each model reply in a message. Its results come after its calls."""
+    blocks: list[Json] = []
+    results: list[Json] = []
+    step = None
+    for part in _parts_of(message):
+        kind = type_of(part)
+        tool = obj(at(part, "toolInvocation")) or obj(part)
+        is_tool = "toolCallId" in tool and "state" in tool
+        is_new = tool.get("step", step) != step if is_tool else kind == "text" and bool(results)
+        if kind == "step-start" or is_new:
+            yield blocks + results
+            blocks, results = [], []
+        if is_tool:
+            step = tool.get("step")
+            name = tool.get("toolName") or kind.removeprefix("tool-") * kind.startswith("tool-")
+            outcome = _outcome(tool)
+            given = without(tool, "output", "result", "errorText", "approval", "rawInput")
+            call = {**given, "type": "tool-call", "toolName": name}
+            if "input" not in call and "rawInput" in tool:  # arguments that did not parse
+                call["input"] = tool["rawInput"]
+            blocks.append(call if name else part)
+            results += [
+                {"type": "tool-result", "toolCallId": tool["toolCallId"], **outcome}
+            ] * bool(outcome)
+        elif kind != "step-start" and not kind.startswith("data-"):  # the application's own data
+            blocks.append(part)
+    yield blocks + results
+
+
+def _parts_of(message: Record) -> list[Json]:
+    """Version 4 lists the calls apart, and may have no parts."""
+    parts = message.get("parts") or []
+    parts = parts if type(parts) is list else [parts]
+    listed = {at(part, "toolInvocation", "toolCallId") for part in parts}
+    calls = [
+        {"toolInvocation": call}
+        for call in objects(message.get("toolInvocations"), "toolInvocations")
+        if call.get("toolCallId") not in listed
+    ]
+    content = message.get("content")
+    if content and not any(type_of(part) == "text" for part in parts):
+        parts = [
+            *parts,
+            *(content if type(content) is list else [{"type": "text", "text": content}]),
+        ]
+    return calls + parts
+
+
+def _outcome(tool: Record) -> Record:
+    state = tool["state"]
+    if state == "output-denied" or at(tool, "approval", "approved") is False:
+        return {"error": at(tool, "approval", "reason") or "the call was not approved"}
+    if state == "output-error":
+        return {"error": tool.get("errorText") or "the call failed"}
+    if "output" in tool or "result" in tool:
+        return {"result": pick(tool, "output", "result")}
+    # A tool may return nothing. Then the part's other keys are looked at for a result.
+    return without(tool, "input", "args", "type") if state in ("output-available", "result") else {}

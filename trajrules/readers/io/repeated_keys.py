@@ -1,0 +1,23 @@
+"""JSON keeps only the last of two keys with one name, which could hide a whole transcript."""
+
+from __future__ import annotations
+
+from trajrules import jsontext
+from trajrules.values import Json
+
+_KEYS = (b'"steps"', b'"messages"')
+
+
+def decode(text: bytes) -> Json:
+    """Read one JSON value. Any fault raises ValueError."""
+    value = jsontext.decode(text)
+    refuse_repeats(text, value)
+    return value
+
+
+def refuse_repeats(text: bytes, value: Json) -> None:
+    """A key that was dropped is in the text more often than in the value."""
+    for key in _KEYS:
+        count = text.count(key)
+        if count > 1 and count > jsontext.encode(value).count(key):
+            raise ValueError(f"an object has the key {key.decode()} twice, so one would be lost")

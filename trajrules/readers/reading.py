@@ -1,0 +1,51 @@
+"""From a log of a known format to its runs."""
+
+from __future__ import annotations
+
+from trajrules.diagnostics import InputError, TrajrulesError
+from trajrules.jsontext import shorten
+from trajrules.readers import run_fields
+from trajrules.readers.detect import records, table
+from trajrules.readers.detect.records import Log
+from trajrules.readers.detect.table import Format
+from trajrules.readers.io.folder import LogFolder
+from trajrules.trajectory import Trajectory
+from trajrules.values import Json
+
+# What a reader raises on meeting a value whose type its format does not allow there.
+_WRONG_TYPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+def read_record(record: Json, forced: Format | None, folder: LogFolder) -> list[Trajectory]:
+    return _runs_of(records.log_in_record(record, forced), folder)
+
+
+def read_items(items: list[Json], forced: Format | None, folder: LogFolder) -> list[Trajectory]:
+    return _runs_of(records.log_in_items(items, forced), folder)
+
+
+def _runs_of(log: Log, folder: LogFolder) -> list[Trajectory]:
+    format, data, wrappers = log
+    try:
+        runs = list(format.read(data, folder))
+    except TrajrulesError:
+        raise
+    except _WRONG_TYPE as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"not valid {format.name}: {shorten(cause)}") from error
+    for run in runs:
+        if not run.steps and not run.gaps and _shows_nothing(run, log):
+            run.gaps.append("the log ends before its first message or call")
+        for rest in wrappers:
+            run_fields.describe(run, rest)
+            run_fields.account_for(run, rest)
+    return runs
+
+
+def _shows_nothing(run: Trajectory, log: Log) -> bool:
+    """Only a list of steps can say that the agent did nothing. A transcript has a message."""
+    if log.format is table.NATIVE or run.final_answer is not None:
+        return False
+    if log.format.has_bookkeeping:
+        return all(message["role"] == "system" for message in run.messages)
+    return not log.data

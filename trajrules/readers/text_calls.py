@@ -1,0 +1,242 @@
+"""Calls that a model wrote into its text. They are read if they parse and have a response."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from trajrules import jsontext
+from trajrules.readers.arguments import read_arguments
+from trajrules.readers.fields import Record, decoded, obj, pick
+from trajrules.trajectory import Step, Trajectory
+from trajrules.values import Json
+
+# How chat templates and agent loops open a call. A tag in the middle of a sentence is only talk.
+_OPENING = re.compile(
+    r"<(tool_call|toolcall|functioncall|function_calls?|tool_calls|tool_use|\w+:tool_call)>"
+    r"(?! +[a-z]+\b(?!\())|<function=[\w.:-]+>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
+    r"|<[|\uff5c]tool[_\u2581]call|\bto=(functions|browser)\.\w|<\|call\|>"
+    r"|^Action: .*\nAction Input:|^```tool_(code|call)\b",
+    re.MULTILINE | re.IGNORECASE,
+)
+_QUOTED = re.compile(r"(?<!`)`[^`\n]+`")
+_FENCED = re.compile(r"^```(?!tool_).*?^```", re.MULTILINE | re.DOTALL)
+_THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FUNCTION = re.compile(r"\s*<function=([\w.:-]+)>(.*)</function>\s*", re.DOTALL)
+_PARAMETER = re.compile(r"\s*<parameter=([^<>\s]+)>\n?(.*?)\n?</parameter>\s*", re.DOTALL)
+_CALL_START = re.compile(r"<tool_call>|<function=")
+_RESPONSE = re.compile(r"\s*<tool_response>\n?(.*?)\n?</tool_response>\s*", re.DOTALL)
+_OBSERVATION = re.compile(
+    r"\s*(?:OBSERVATION:|EXECUTION RESULT of \[[^]\n]*\]:)\n?"
+    r"|(?=(?:Exit code: \S+\n)?Execution output of \[)"
+)
+# How agent loops hand a result back as a user's message.
+_RESULT_OPENING = re.compile(
+    r"\s*(<(returncode|tool_(response|result|output)s?|function_results?|observation)>"
+    r"|observation:|execution result of |\[\w+[^\n]*\] result:)",
+    re.IGNORECASE,
+)
+# Tools that end a run, and so get no response.
+_LAST_TOOLS = ("finish", "submit", "final_answer", "terminate")
+
+
+class TextCall(NamedTuple):
+    tool: str
+    args: Record
+
+
+class Response(NamedTuple):
+    """A result that no structured call accounts for, and the turn that it came after."""
+
+    turn: int
+    result: Json
+    tool: Json = None
+    id: Json = None
+    error: Json = None
+
+
+def read_text_calls(
+    run: Trajectory, loose: list[Response], settle: Callable[[Step, Response], None]
+) -> list[Response]:
+    """Turn the calls in a run's text into steps or gaps. Gives the responses that are left."""
+    marked = [
+        number
+        for number, message in enumerate(run.messages)
+        # Every message of every run comes by here, so the first tests are quick ones.
+        if ("<" in (text := message["text"]) or "{" in text or "tool_" in text or "Input:" in text)
+        and message["role"] == "assistant"
+        and _call_mark(text, skip_examples=False)
+    ]
+    if marked:
+        loose = _add_steps(run, marked, loose, settle)
+    if not run.steps and not run.gaps:
+        for before, message in pairwise(run.messages):
+            is_reply = (before["role"], message["role"]) == ("assistant", "user")
+            if is_reply and (found := _RESULT_OPENING.match(message["text"])):
+                how = ": read them with --from mini-swe-agent" * (found[1] == "<returncode>")
+                run.gaps.append(f"the commands are in the assistant's text{how}")
+                break
+    return loose
+
+
+def _add_steps(
+    run: Trajectory,
+    marked: list[int],
+    loose: list[Response],
+    settle: Callable[[Step, Response], None],
+) -> list[Response]:
+    parsed: dict[int | None, list[TextCall]] = defaultdict(list)
+    for step in run.steps:
+        parsed[step.turn].append(TextCall(step.tool, step.args))
+    waiting: dict[int, list[Response]] = defaultdict(list)
+    for response in loose:
+        waiting[response.turn].append(response)
+    added: list[Step] = []
+    for number in marked:
+        message = run.messages[number]
+        text, turn = message["text"], message["turn"]
+        said, calls = split_calls(text)
+        calls = [call for call in calls if call not in parsed[turn]]  # a server left a copy
+        responses = waiting.pop(turn, []) + _take_responses(run, number) if calls else []
+        if responses or not calls or (added and all(call.tool in _LAST_TOOLS for call in calls)):
+            steps = [Step(tool, args, turn=turn, answered=False) for tool, args in calls]
+            waiting[turn] += _answer(steps, responses, settle)
+            added += steps
+            message["text"] = text = said
+        if mark := _call_mark(text, skip_examples=bool(run.steps)):
+            gap = (
+                f"the assistant's text holds calls that were not parsed: {jsontext.quote(mark, 60)}"
+            )
+            run.gaps += [gap] * (gap not in run.gaps)
+    run.messages = [message for message in run.messages if message["text"]]
+    run.steps = sorted(run.steps + added, key=lambda step: step.turn or 0) if added else run.steps
+    return [response for responses in waiting.values() for response in responses]
+
+
+def _take_responses(run: Trajectory, number: int) -> list[Response]:
+    """Take the results out of the user messages that follow a message."""
+    taken = []
+    for later in range(number + 1, len(run.messages)):
+        message = run.messages[later]
+        results, rest = _responses_in(message["text"]) if message["role"] == "user" else ([], "")
+        if not results:
+            break
+        taken += [Response(message["turn"], result) for result in results]
+        message["text"] = rest
+    return taken
+
+
+def _answer(
+    steps: list[Step], responses: list[Response], settle: Callable[[Step, Response], None]
+) -> list[Response]:
+    """Pair by name, then position. One tool message may hold several tagged results."""
+    left = []
+    for response in responses:
+        tagged, rest = _responses_in(response.result) if type(response.result) is str else ([], "")
+        for given in tagged if tagged and not rest else [response.result]:
+            tool, result = _named_result(given)
+            tool = tool or response.tool
+            step = next((it for it in steps if not it.answered and tool in (None, it.tool)), None)
+            if step is None:
+                left.append(response._replace(tool=tool))
+            else:
+                settle(step, response._replace(result=result))
+    return left
+
+
+def _call_mark(text: str, *, skip_examples: bool) -> str | None:
+    """What shows that a text holds a call. Inline code never does, and fenced code may not."""
+    if _OPENING.search(text):
+        text = _THOUGHT.sub("", text)
+        text = _QUOTED.sub("", _FENCED.sub("", text) if skip_examples else text)
+        if found := _OPENING.search(text):
+            return found[0]
+    return text.strip() if calls_in_json(text) else None
+
+
+def calls_in_json(text: str) -> list[TextCall]:
+    """The calls of a text that is one ``{name, arguments}`` or a list of them, else none."""
+    value = decoded(text) if "name" in text else None
+    calls = []
+    for call in map(obj, value if type(value) is list else [value]):
+        others = call.keys() - {"name", "id", "type"}
+        args, error = read_arguments(pick(call, "arguments", "parameters"))
+        if error or type(call.get("name")) is not str or not call["name"]:
+            return []
+        if others not in ({"arguments"}, {"parameters"}):
+            return []
+        calls.append(TextCall(call["name"], args))
+    return calls
+
+
+def split_calls(text: str) -> tuple[str, list[TextCall]]:
+    """The text without the calls that parse, and those calls."""
+    if calls := calls_in_json(text):
+        return "", calls
+    thought = _THOUGHT.match(text)
+    said, done = [], 0
+    searched = thought.end() if thought else 0
+    while opening := _CALL_START.search(text, searched):
+        start, searched = opening.span()
+        is_tagged = opening[0] == "<tool_call>"
+        closing = "</tool_call>" if is_tagged else "</function>"
+        if text[start - 1 : start] == "`":
+            continue
+        if (end := text.find(closing, start)) < 0:
+            break
+        after = end + len(closing)
+        body = text[searched:end] if is_tagged else text[start:after]
+        if parsed := calls_in_json(body) or _function(body):
+            calls += parsed
+            said.append(text[done:start])
+            done = after
+        searched = after
+    return "".join([*said, text[done:]]).strip(), calls
+
+
+def _function(text: str) -> list[TextCall]:
+    """``<function=NAME>`` holds a JSON object, or a tag for each parameter."""
+    if not (found := _FUNCTION.fullmatch(text)):
+        return []
+    tool, body = found.groups()
+    args, error = read_arguments(body)
+    if not error:
+        return [TextCall(tool, args)]
+    args, position = {}, 0
+    while (parameter := _PARAMETER.match(body, position)) and parameter[1] not in args:
+        args[parameter[1]], position = _typed(parameter[2]), parameter.end()
+    return [TextCall(tool, args)] if position == len(body) else []
+
+
+def _typed(text: str) -> Json:
+    """Templates write a string as it is, and any other value as JSON."""
+    with suppress(ValueError):
+        value = jsontext.decode(text)
+        if type(value) in (dict, list) or (
+            type(value) is not str and jsontext.as_text(value) == text
+        ):
+            return value
+    return text
+
+
+def _responses_in(text: str) -> tuple[list[str], str]:
+    """The results that a message opens with, and the rest of its text."""
+    if found := _OBSERVATION.match(text):
+        return [text[found.end() :]], ""
+    results, position = [], 0
+    while found := _RESPONSE.match(text, position):
+        results.append(found[1])
+        position = found.end()
+    return results, text[position:]
+
+
+def _named_result(result: Json) -> tuple[Json, Json]:
+    """A result's tool and content. Hermes writes both, as ``{name, content}``."""
+    value = obj(decoded(result))
+    if value.keys() - {"tool_call_id"} == {"name", "content"}:
+        return value["name"], value["content"]
+    return None, result
