@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from trajrules.diagnostics import Finding, Location, finding
 from trajrules.values import Json
@@ -28,7 +29,8 @@ class Mark:
 class Document:
     """`unreadable` holds the paths of values that were reported, and replaced, while reading.
 
-    `faulty` holds each path at or under which something broke the schema.
+    `faulty` holds each path at or under which something broke the schema. `bases` are the
+    documents that it extends, directly or not. `path` is where it is taken to lie.
     """
 
     file: str
@@ -38,6 +40,9 @@ class Document:
     findings: list[Finding] = field(default_factory=list)
     unreadable: set[DataPath] = field(default_factory=set)
     faulty: set[DataPath] = field(default_factory=set)
+    bases: set[Document] = field(default_factory=set, repr=False)
+    path: Path | None = None
+    first_line: int = 0  # in its file, if it is one row of many
 
     @classmethod
     def of_typed(cls, text: str, file: str) -> Document:
@@ -94,6 +99,10 @@ class Place:
         """The place of each item, if this is a list."""
         return [self / at for at in range(len(self.value))] if type(self.value) is list else []
 
+    def entries(self) -> list[tuple[str, Place]]:
+        """Each key with its place, if this is a mapping."""
+        return [(key, self / key) for key in self.value] if type(self.value) is dict else []
+
     @property
     def mark(self) -> Mark | None:
         """The mark of this value, or of the nearest one around it."""
@@ -124,14 +133,24 @@ class Place:
         if mark is None:
             return Location(file, path=path.removeprefix("."))
         line, column = max(mark.end, (mark.line, mark.column))
-        start = (mark.line + 1, mark.column + 1)
-        return Location(file, *start, path.removeprefix("."), line + 1, column + 1)
+        first = self.document.first_line + 1
+        start = (mark.line + first, mark.column + 1)
+        return Location(file, *start, path.removeprefix("."), line + first, column + 1)
 
     def finding(self, code: str, message: str, hint: str = "") -> Finding:
         return finding(code, message, self.location(), hint)
 
     def key_finding(self, code: str, message: str, hint: str = "") -> Finding:
         return finding(code, message, self.key_location(), hint)
+
+
+def last_visible(definitions: Sequence[Place], asking: Document) -> Place | None:
+    """The latest in that file, in its bases or in a file that extends it. Never a fellow base's."""
+    for place in reversed(definitions):
+        file = place.document
+        if file is asking or file in asking.bases or asking in file.bases:
+            return place
+    return None
 
 
 _ESCAPE_WIDTHS = {"x": 4, "u": 6, "U": 10}

@@ -74,7 +74,7 @@ def test_every_shorthand_and_comparator_is_offered():
 
 def test_every_key_of_a_check_has_a_control():
     html = "".join(map(render_form, palette().values()))
-    for key in rubric_schema()["definitions"]["check"]["properties"]:
+    for key in rubric_schema()["definitions"]["check"]["properties"].keys() - {"params"}:
         assert f'data-field="{key}"' in html or f'data-field="{key}.' in html
 
 
@@ -83,7 +83,7 @@ def test_a_new_shorthand_and_comparator_need_no_change_here(monkeypatch):
     check = schema["definitions"]["check"]
     parts = {"tool": {"$ref": "#/definitions/toolNames"}, "seconds": {"type": "number"}}
     check["properties"]["quick"] = {"type": "object", "properties": parts, "required": ["tool"]}
-    check["allOf"][0]["oneOf"].append({"required": ["quick"]})
+    check["allOf"][0]["else"]["oneOf"].append({"required": ["quick"]})
     check["properties"]["starts"] = {"allOf": [{"$ref": "#/definitions/textOperand"}]}
     check["dependencies"]["query"]["anyOf"].append({"required": ["starts"]})
     monkeypatch.setitem(SHORTHANDS, "quick", SHORTHANDS["step_budget"])

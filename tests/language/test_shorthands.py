@@ -177,8 +177,15 @@ def test_default_names_and_categories():
 
 
 def test_the_schema_and_the_table_know_the_same_shorthands():
-    branches = rubric_schema()["definitions"]["check"]["allOf"][0]["oneOf"]
-    assert [it["required"][0] for it in branches] == ["query", "all", "any", "not", *SHORTHANDS]
+    branches = rubric_schema()["definitions"]["check"]["allOf"][0]["else"]["oneOf"]
+    assert [it["required"][0] for it in branches] == [
+        "query",
+        "all",
+        "any",
+        "not",
+        "use",
+        *SHORTHANDS,
+    ]
 
 
 steps = st.builds(

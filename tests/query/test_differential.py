@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests.query import oracle
 from trajrules import Step, Trajectory
 from trajrules.language.checking import check_rubric
-from trajrules.language.merging import merge
-from trajrules.language.reading import read_data, read_no_file
+from trajrules.language.files import read_no_file
+from trajrules.language.reading import read_data
 from trajrules.places import Document
 from trajrules.query import QueryError, compile_query, emit_lists
 from trajrules.query.bindings import Frame
@@ -198,7 +198,7 @@ def test_an_index_changes_no_result_of_contains(rng):
     }
     run, results = random_run(rng), []
     for threshold in (0, 100):
-        checked = check_rubric(merge(read_data({"checks": [check]}, "test"), None, read_no_file))
+        checked = check_rubric(read_data({"checks": [check]}, "test"), read_no_file)
         with mock.patch.object(emit_lists, "INDEX_FROM", threshold):
             (outcome,) = CompiledRubric(checked).grade(run).results
         results.append((outcome.status, outcome.score))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from trajrules import NoErrors, RubricError, Step, Trajectory, grade, load_rubric, parse_rubric
-from trajrules.language.reading import read_no_file
+from trajrules.language.files import read_no_file
 from trajrules.rubric import cache
 
 WIPES = {"steps": [{"tool": "wipe", "args": {"n": 1}}]}

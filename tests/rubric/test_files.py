@@ -3,7 +3,7 @@
 import pytest
 
 from trajrules import InputError, RubricError, Trajectory, load_rubric
-from trajrules.language.reading import read_no_file
+from trajrules.language.files import read_no_file
 from trajrules.rubric import RubricSet, parse_rubric
 
 

@@ -81,7 +81,7 @@ def build_palette(schema: Schema) -> dict[str, Form]:
     """Every assertion that the schema allows, by its key, in the order of the categories."""
     check = schema["definitions"]["check"]
     fields = {key: _field(key, it, schema) for key, it in check["properties"].items()}
-    rule = next(it for it in check["allOf"] if it.get("errorCode") == "one-assertion")
+    rule = check["allOf"][0]["else"]
     assertions = [option["required"][0] for option in rule["oneOf"]]
     needs = check["dependencies"]
     comparators = [option["required"][0] for option in needs["query"]["anyOf"]]
@@ -91,7 +91,7 @@ def build_palette(schema: Schema) -> dict[str, Form]:
         if key not in comparators and set(_keys_needed(need)) & {"query", *comparators}
         if key != "query"
     ]
-    placed = {*assertions, *comparators, *options, *HEADING_KEYS}
+    placed = {*assertions, *comparators, *options, *HEADING_KEYS, "params"}
 
     def form(key: str) -> Form:
         operand = _flattened(check["properties"][key], schema)
@@ -130,8 +130,10 @@ def _flattened(node: Schema, schema: Schema) -> Schema:
     if "$ref" in node:
         name = node["$ref"].rpartition("/")[2]
         merged = {**_flattened(schema["definitions"][name], schema), "definition": name}
+    if "else" in node:  # what stands there if {$query: ...} does not
+        merged = _flattened(node["else"], schema)
     for part in node.get("allOf", ()):
-        merged |= _flattened(part.get("then", part), schema)
+        merged |= _flattened(part if "else" in part else part.get("then", part), schema)
     return merged | node
 
 

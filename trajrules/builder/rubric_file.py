@@ -16,7 +16,8 @@ from trajrules import limits
 from trajrules.diagnostics import RubricError, TrajrulesError
 from trajrules.encoding import NotText, encoding_of, to_text
 from trajrules.files import replacing
-from trajrules.language.reading import read_rubric_file, read_text
+from trajrules.language.files import read_rubric_file
+from trajrules.language.reading import read_text
 
 ABSENT = "absent"
 """The revision of a file that does not exist."""

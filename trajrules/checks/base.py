@@ -7,8 +7,10 @@ from typing import Any
 
 from trajrules.checks import fields
 from trajrules.checks.changes import LAST_EDIT, Watch
-from trajrules.engine.program import Program
+from trajrules.diagnostics import RubricError
+from trajrules.engine.program import Program, Viewer
 from trajrules.jsontext import shorten
+from trajrules.query.supplied import Supplied, SuppliedCalls
 from trajrules.rules.rubric import CheckedCheck, CheckedRubric
 from trajrules.score import TOOL_SELECTION, CheckResult, Score, ScoreTemplate
 from trajrules.trajectory import Trajectory
@@ -61,12 +63,13 @@ class RuleCheck(Check):
         alone = vars(self).get("_alone")
         if alone is None or not alone.watch.is_current([self]):
             alone = vars(self)["_alone"] = _Alone(self)
-        outcomes = alone.program.outcomes(alone.program.view(trajectory))
+        supplied = SuppliedCalls(self.functions) if isinstance(self, WrittenCheck) else None
+        outcomes = alone.program.outcomes(alone.viewer.view(trajectory, supplied))
         found = Score.from_outcomes(alone.template, outcomes, "", "", None, None, ()).results[0]
         if found.score is None or found.errored:
             return found
         result = self._result(found.score, found.detail)  # a subclass may have its own
-        result.steps, result.location = found.steps, found.location
+        result.steps, result.location, result.causes = found.steps, found.location, found.causes
         return result
 
 
@@ -79,7 +82,7 @@ def as_checked(check: Check, ruled: bool) -> CheckedCheck:
         rule = replace(check.rule(), **heading)
     else:
         rule = CheckedCheck(**heading, assertion=None)
-    return rule if ruled else replace(rule, assertion=None, code=type(check).__qualname__)
+    return rule if ruled else replace(rule, assertion=None, code=check)
 
 
 def is_rule(check: Check) -> bool:
@@ -93,7 +96,7 @@ def is_rule(check: Check) -> bool:
 def deciding_values(check: Check) -> list[Any]:
     """What compiling a check takes from it. Python reads the rest afresh for each run."""
     names = check.__dataclass_fields__ if isinstance(check, RuleCheck) else HEADING_FIELDS
-    return [is_rule(check), *(getattr(check, name, None) for name in names)]
+    return [is_rule(check), *(getattr(check, it, None) for it in names if it != "functions")]
 
 
 class _Alone:
@@ -102,8 +105,11 @@ class _Alone:
     def __init__(self, check: RuleCheck) -> None:
         self.watch = Watch([check], deciding_values)
         rule = as_checked(check, ruled=True)
-        error_when = CheckedRubric().error_when_of(rule)
-        self.program = Program([*filter(None, [rule.assertion])], error_when)
+        alone = CheckedRubric(checks=(rule,))
+        if alone.mistakes:
+            raise RubricError(alone.mistakes)
+        self.viewer = Viewer(alone.error_when_of(rule))
+        self.program = Program([*filter(None, [rule.assertion])])
         self.template = ScoreTemplate((rule.heading,), "", "", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -112,17 +118,18 @@ class _Alone:
 
 @dataclass(kw_only=True, eq=False)
 class WrittenCheck(RuleCheck):
-    """A check from a rubric file. It keeps that file's `let` and `error_when` wherever it goes."""
+    """A check from a rubric file. It keeps that file's names and `error_when` wherever it goes."""
 
     written: CheckedCheck = field(repr=False)
     description: str = ""
+    functions: Supplied = field(default_factory=dict, repr=False)
 
     def rule(self) -> CheckedCheck:
         return self.written
 
     @classmethod
-    def of(cls, rule: CheckedCheck) -> WrittenCheck:
+    def of(cls, rule: CheckedCheck, functions: Supplied) -> WrittenCheck:
         heading = (rule.name, rule.category, rule.weight, rule.gating)
-        return cls(*heading, written=rule, description=rule.description)
+        return cls(*heading, written=rule, description=rule.description, functions=functions)
 
     __eq__ = object.__eq__

@@ -28,18 +28,30 @@ def emit_test(out: Emitter, into: str, test: Test, under_not: bool) -> None:
             out.line(f"{into} = {out.constant(PASS)}")
             blocks.enter_context(out.block(f"if not {held}"))
         # Whether a list of steps is empty can be told without building them.
-        rows = only and only.name == "empty" and ends.fixed
+        rows = only and only.name == "empty" and ends.fixed and not test.normalize
         found = emit_query(out, test.query, "rows" if rows else "json")
         values = [emit_operand(out, query) for query in ends.operands.queries]
-        for header, holds in ((f"if {_holds(out, ends, found, values)}", True), ("else", False)):
+        given = f"[{', '.join(values)}]"
+        if test.normalize:
+            raw, found, matcher = found.code, Value(out.variable()), out.variable()
+            out.line(
+                f"{found.code}, {matcher} = {outcomes}.normalized(view, slots, {raw}, {given})"
+            )
+            held, given = (
+                out.call(fits, found.code, matcher, out.constant(ends.options)),
+                f"[], {matcher}",
+            )
+        else:
+            held = _holds(out, ends, found, values)
+        for header, holds in ((f"if {held}", True), ("else", False)):
             with out.block(header):
                 if holds and not under_not:
                     outcome = out.constant(PASS)
                 elif found.kind is Kind.STEPS:
                     outcome = f"{outcomes}.of_steps(view, {holds}, {found.code})"
                 else:
-                    given = f"{out.as_json(found).code}, [{', '.join(values)}]"
-                    outcome = f"{outcomes}.of_value(view, slots, {holds}, {given})"
+                    whole = out.as_json(found).code
+                    outcome = f"{outcomes}.of_value(view, slots, {holds}, {whole}, {given})"
                 out.line(f"{into} = {outcome}")
 
 

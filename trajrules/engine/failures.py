@@ -10,6 +10,7 @@ from functools import partial
 
 from trajrules.comparators.matchers import Condition, Matcher, as_data
 from trajrules.comparators.mismatch import MOST_LINES, Mismatch, Subject, capped, surely_fits
+from trajrules.comparators.normalizing import normalized
 from trajrules.comparators.operands import DECAYS, Operands
 from trajrules.comparators.options import Options
 from trajrules.comparators.table import COMPARATORS
@@ -43,6 +44,26 @@ class TestOutcomes:
         self.shape = self.origins.shape if self.origins else None
         self.blame = compile_checked(test.blame, frame, "rows") if test.blame else None
         self._graded = test.partial or test.zero_at is not None
+        if test.normalize and test.normalize.current:
+            self._string_slot = frame.enter(test.normalize.current).slot or 0
+            self._normalize = compile_checked(test.normalize, frame)
+
+    def normalized(
+        self, view: RunView, slots: Slots, found: Json, values: list[Json]
+    ) -> tuple[Json, Matcher]:
+        def rewrite(text: str) -> Json:
+            slots[self._string_slot] = text
+            try:
+                # Two strings that both became null would be equal.
+                if (value := self._normalize(view, slots)) is None:
+                    raise QueryError(f"it gave null for {quote(text)}")
+            except QueryError as error:
+                error.label = f"normalize: {self.test.options['normalize']}"
+                raise
+            return value
+
+        matcher = self.fixed or self.operands.matcher(values)
+        return normalized(found, rewrite, self.options), normalized(matcher, rewrite, self.options)
 
     def of_steps(self, view: RunView, held: bool, steps: Sequence[int]) -> Outcome:
         """For a list of steps of which only the emptiness was asked."""
@@ -69,10 +90,16 @@ class TestOutcomes:
         return errored(view, self.label, error, step)
 
     def of_value(
-        self, view: RunView, slots: Slots, held: bool, found: Json, values: list[Json]
+        self,
+        view: RunView,
+        slots: Slots,
+        held: bool,
+        found: Json,
+        values: list[Json],
+        own: Matcher | None = None,
     ) -> Outcome:
-        """`values` are those of the operands' `$query`s, if there are any."""
-        matcher = self.fixed or self.operands.matcher(values)
+        """`values` are those of the operands' `$query`s. With `normalize`, it has its `own`."""
+        matcher = own or self.fixed or self.operands.matcher(values)
         if type(found) not in JSON_TYPES:
             found = exact(found)
         items: Sequence[int] = ()
@@ -81,7 +108,7 @@ class TestOutcomes:
             items, calls = self._origins_of(self.origins, view, slots, held, found, matcher)
         if self.blame is not None and not held and calls is NO_CALLS:
             calls = keep_calls(view, self.blame(view, slots))
-        if values or type(found) not in SCALAR_TYPES:
+        if values or (own is None and type(found) not in SCALAR_TYPES):
             why = partial(
                 self._word_kept, held, snapshot((found, values)), items, view.tools, calls
             )

@@ -8,15 +8,18 @@ from typing import Any
 
 from trajrules.comparators.mismatch import MOST_LINES, indented
 from trajrules.engine.evidence import PASS, call_text, catching, errored, reason_of, settled
+from trajrules.engine.messages import Told
 from trajrules.engine.verdicts import of_all, of_any
 from trajrules.jsontext import quote
 from trajrules.query.bindings import Frame
+from trajrules.query.checked import Query
 from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
 from trajrules.query.errors import QueryError
 from trajrules.query.kinds import ROW_OF, Kind, Slots
 from trajrules.query.origins import trace
 from trajrules.query.view import RunView
+from trajrules.query.writer import Value
 from trajrules.rules.assertions import Quantifier
 from trajrules.score import Outcome, Reason
 from trajrules.values import Json, exact, snapshot, type_name
@@ -27,14 +30,12 @@ _Told = list[tuple[int, Outcome]]
 
 def emit_loop(
     out: Emitter, into: str, quantifier: Quantifier, emit_body: Callable[[], None], under_not: bool
-) -> None:
-    """`emit_body` writes what leaves one item's outcome in `into`."""
+) -> Outcome:
+    """`emit_body` writes what leaves one item's outcome in `into`. It gives that for no item."""
     label, passed = f"{quantifier.kind}: {quantifier.items.label}", out.constant(PASS)
     with catching(out, into, out.call(errored, "view", out.constant(label), "error")):
-        items = emit_query(out, quantifier.items, "rows")
-        if items.kind not in ROW_OF and items.kind is not Kind.LIST:
-            items = out.assign(out.call(_as_items, items.code))
-        ends = _LoopOutcomes(quantifier, out.frame, items.kind)
+        items, listed = emit_list(out, quantifier.items)
+        ends = _LoopOutcomes(quantifier, listed)
         plain_passes, told = out.assign("0").code, out.assign("[]").code
         with out.looping(items.code, out.frame.enter(quantifier.loop, items.kind)) as number:
             emit_body()
@@ -45,9 +46,8 @@ def emit_loop(
                     out.line("break")
             with out.block(f"elif {into}.status != 'skip'"):
                 if items.kind is Kind.STEPS and not under_not:
-                    with out.block(
-                        f"if len({told}) >= {MOST_LINES}"
-                    ):  # its evidence is never shown
+                    # Its evidence is never shown.
+                    with out.block(f"if len({told}) >= {MOST_LINES}"):
                         out.line(f"{into} = {out.call(Outcome, f'{into}.status, {into}.score')}")
                 out.line(f"{told}.append(({number}, {into}))")
         with out.block(f"if {told}"):
@@ -55,6 +55,14 @@ def emit_loop(
             out.line(f"{into} = {out.constant(ends.conclude)}({given})")
         with out.block("else"):
             out.line(f"{into} = {passed} if {plain_passes} else {out.constant(ends.no_item)}")
+    return ends.no_item
+
+
+def emit_list(out: Emitter, query: Query) -> tuple[Value, ItemList]:
+    items = emit_query(out, query, "rows")
+    if items.kind not in ROW_OF and items.kind is not Kind.LIST:
+        items = out.assign(out.call(_as_items, items.code))
+    return items, ItemList(query, out.frame, items.kind)
 
 
 def _as_items(value: Json) -> list[Json]:
@@ -65,13 +73,36 @@ def _as_items(value: Json) -> list[Json]:
     raise QueryError(f"needs a list, not {found}")
 
 
+class ItemList:
+    """The list of a loop: which steps its items are, and what to call them."""
+
+    def __init__(self, query: Query, frame: Frame, kind: Kind) -> None:
+        self._kind = kind
+        self._origins = None if kind is Kind.STEPS else trace(query, frame)
+
+    def steps(self, view: RunView, slots: Slots, items: Sequence[Any]) -> Sequence[int | None]:
+        """The step that each item is, or that it was taken from."""
+        origins = self._origins
+        if self._kind is Kind.STEPS:
+            return items
+        if origins and origins.shape == "items":
+            return origins.steps(view, slots, len(items))
+        if origins and origins.shape == "one":
+            return [next(iter(origins.steps(view, slots, 1)), None)] * len(items)
+        return [view.position_of(item) for item in items]
+
+    def name(self, view: RunView, item: Any, number: int, step: int | None) -> Callable[[], str]:
+        if step is not None:
+            return partial(_name_step, step, view.tools[step], snapshot(view.steps[step].args))
+        item = view.messages()[item] if self._kind is Kind.MESSAGES else item
+        return partial(_name_item, number, snapshot(item))
+
+
 class _LoopOutcomes:
     """A loop's outcome, where some item's is more than a plain pass."""
 
-    def __init__(self, quantifier: Quantifier, frame: Frame, kind: Kind) -> None:
-        self._quantifier = quantifier
-        self._kind = kind
-        self._origins = None if kind is Kind.STEPS else trace(quantifier.items, frame)
+    def __init__(self, quantifier: Quantifier, listed: ItemList) -> None:
+        self._quantifier, self._listed = quantifier, listed
         self._label = label = quantifier.items.label
         if quantifier.kind == "each":
             self.no_item = Outcome("skip", None, settled(f"{label} has no item that applies"))
@@ -94,33 +125,21 @@ class _LoopOutcomes:
         else:
             status, score = of_any([outcome for _, outcome in told])
             head = f"{self._label}: expected some item to hold, found none among {len(told)}"
-        steps = self._steps_of(view, slots, items)
-        shown = [
-            _name_of(view, self._kind, items[number], number, steps[number])
-            for number, _ in told[:MOST_LINES]
-        ]
-        return Outcome(status, score, partial(_word, head, told, shown, steps))
-
-    def _steps_of(self, view: RunView, slots: Slots, items: Sequence[Any]) -> Sequence[int | None]:
-        """The step that each item is, or that it was taken from."""
-        origins = self._origins
-        if self._kind is Kind.STEPS:
-            return items
-        if origins and origins.shape == "items":
-            return origins.steps(view, slots, len(items))
-        if origins and origins.shape == "one":
-            return [next(iter(origins.steps(view, slots, 1)), None)] * len(items)
-        return [view.position_of(item) for item in items]
+        return Outcome(status, score, word_items(head, told, self._listed, view, slots, items))
 
 
-def _name_of(
-    view: RunView, kind: Kind, item: Any, number: int, step: int | None
-) -> Callable[[], str]:
-    if step is not None:
-        return partial(_name_step, step, view.tools[step], snapshot(view.steps[step].args))
-    return partial(
-        _name_item, number, snapshot(view.messages()[item] if kind is Kind.MESSAGES else item)
-    )
+def word_items(
+    head: str | None,
+    told: _Told,
+    listed: ItemList,
+    view: RunView,
+    slots: Slots,
+    items: Sequence[Any],
+) -> Callable[[], Reason]:
+    """The `why` of a loop: each item at fault, with its own."""
+    steps = listed.steps(view, slots, items)
+    shown = [listed.name(view, items[at], at, steps[at]) for at, _ in told[:MOST_LINES]]
+    return partial(_word, head, told, shown, steps)
 
 
 def _name_step(step: int, tool: str, args: Callable[[], Json]) -> str:
@@ -139,12 +158,19 @@ def _word(
 ) -> Reason:
     lines: list[str] = []
     blamed: set[int] = set()
+    messages: list[str] = []
     for place, (number, outcome) in enumerate(told):
-        step = steps[number]
-        reason = reason_of(outcome) if step is None or place < len(shown) else Reason("")
+        step, is_shown = steps[number], place < len(shown)
+        if is_shown and isinstance(outcome.why, Told):
+            reason = outcome.why(shown[place]())
+            lines += reason.detail.split("\n")
+        else:
+            reason = reason_of(outcome) if step is None or is_shown else Reason("")
+            own = reason.detail.split("\n") if reason.detail else []
+            lines += [shown[place](), *indented(own)] if is_shown else []
         blamed.update(reason.steps if step is None else (step,))
-        if place < len(shown):
-            lines += [shown[place](), *indented(reason.detail.split("\n") if reason.detail else [])]
+        messages += reason.messages if is_shown else ()
     if len(told) > len(shown):
         lines.append(f"… and {len(told) - len(shown)} more")
-    return Reason("\n".join([head, *indented(lines)] if head else lines), sorted(blamed))
+    detail = "\n".join([head, *indented(lines)] if head else lines)
+    return Reason(detail, sorted(blamed), messages=messages)

@@ -12,6 +12,7 @@ from trajrules.query.checked import Query
 from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
 from trajrules.query.kinds import Kind
+from trajrules.query.supplied import SuppliedCalls
 from trajrules.query.view import RunView
 from trajrules.rules.assertions import Assertion
 from trajrules.score import Outcome
@@ -37,30 +38,16 @@ class _ErrorRule:
         self.failing_steps, self.frame = out.finish(failing), out.frame
 
 
-class Program:
-    """Assertions for which a step has failed if any of `error_when` says so.
+class Viewer:
+    """Gives the view of a run in which a step has failed if any of `error_when` says so."""
 
-    Threads may share it.
-    """
-
-    def __init__(self, assertions: Sequence[Assertion], error_when: Sequence[Query] = ()) -> None:
-        frame, self._size, self._judges = Frame(), len(assertions), []
-        for start in range(0, len(assertions), _CHECKS_A_FUNCTION):
-            out, outcomes = Emitter(frame), []
-            for assertion in assertions[start : start + _CHECKS_A_FUNCTION]:
-                outcomes.append(out.variable())
-                with out.block("try"):
-                    emit_assertion(out, outcomes[-1], assertion)
-                with out.block(f"except {out.constant(Exception)} as error"):
-                    out.line(f"{outcomes[-1]} = {out.call(ended, 'error')}")
-            self._judges.append(out.finish(f"[{', '.join(outcomes)}]"))
-        self._blank_slots = frame.blank_slots()
+    def __init__(self, error_when: Sequence[Query]) -> None:
         self._error_rules = list(map(_ErrorRule, error_when))
 
-    def view(self, run: Trajectory) -> RunView | Outcome:
-        """The run with `error_when` applied, or why that could not judge a step."""
+    def view(self, run: Trajectory, supplied: SuppliedCalls | None = None) -> RunView | Outcome:
+        """The view, or why an `error_when` could not judge a step."""
         try:
-            view = RunView(run)
+            view = RunView(run, supplied)
         except (AttributeError, TypeError):
             raise InputError("a Trajectory's steps must be a list of Step objects") from None
         if self._error_rules:
@@ -74,6 +61,23 @@ class Program:
             if failing:
                 view.count_as_failed(sorted(failing))
         return view
+
+
+class Program:
+    """Assertions, compiled together. Threads may share it."""
+
+    def __init__(self, assertions: Sequence[Assertion]) -> None:
+        frame, self._size, self._judges = Frame(), len(assertions), []
+        for start in range(0, len(assertions), _CHECKS_A_FUNCTION):
+            out, outcomes = Emitter(frame), []
+            for assertion in assertions[start : start + _CHECKS_A_FUNCTION]:
+                outcomes.append(out.variable())
+                with out.block("try"):
+                    emit_assertion(out, outcomes[-1], assertion)
+                with out.block(f"except {out.constant(Exception)} as error"):
+                    out.line(f"{outcomes[-1]} = {out.call(ended, 'error')}")
+            self._judges.append(out.finish(f"[{', '.join(outcomes)}]"))
+        self._blank_slots = frame.blank_slots()
 
     def outcomes(self, view: RunView | Outcome) -> list[Outcome]:
         if isinstance(view, Outcome):

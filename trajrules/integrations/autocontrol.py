@@ -12,7 +12,8 @@ from trajrules import jsontext
 from trajrules.checks.base import WrittenCheck
 from trajrules.checks.declarative import shorthand_rule
 from trajrules.diagnostics import InputError, RubricError, TrajrulesError, did_you_mean
-from trajrules.language.reading import read_no_file, read_rubric_file, read_text
+from trajrules.language.files import read_no_file, read_rubric_file
+from trajrules.language.reading import read_text
 from trajrules.language.tool_names import ExactName
 from trajrules.readers import read_run
 from trajrules.rubric import Rubric, parse_rubric

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from trajrules.diagnostics import RubricError, TrajrulesError, did_you_mean
 from trajrules.integrations.autocontrol import evaluate_trajectory, from_json_text
 from trajrules.jsontext import quote
-from trajrules.language.reading import read_no_file
+from trajrules.language.files import read_no_file
 from trajrules.rubric import Rubric, grade, parse_rubric
 from trajrules.values import Json
 

@@ -5,177 +5,219 @@ Parts that broke the schema are passed over, so that the mistakes in the rest ar
 
 from __future__ import annotations
 
-from functools import reduce
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import count
 from operator import truediv
-from typing import Any, Literal
+from typing import Literal
 
+from trajrules import limits
 from trajrules.comparators.operands import operand_mistakes
 from trajrules.comparators.table import COMPARATORS
-from trajrules.diagnostics import Finding
-from trajrules.language.shorthands import OPTIONS, SHORTHANDS, WORDING, Passed
-from trajrules.places import Place
-from trajrules.query.checked import BUILT_IN_NAMES, Constant, Definition, Loop, Query, QueryText
-from trajrules.query.errors import QueryMistake
+from trajrules.diagnostics import Finding, RubricError
+from trajrules.language import filling
+from trajrules.language.named_rules import RuleFile, RuleFiles, arguments, parameters, shipped_rules
+from trajrules.language.operands import OperandChecker, as_language, definitions
+from trajrules.language.shorthands import OPTIONS, SHORTHANDS, WORDING
+from trajrules.places import Document, Place
+from trajrules.query.checked import Constant, Definition, Loop, Query, Variable
+from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.scope import Scope
 from trajrules.rules.assertions import (
     Assertion,
-    Comparison,
     Group,
+    Pairing,
     Quantifier,
+    RuleUse,
     ShorthandUse,
     Test,
     Wording,
-    WrittenMatcher,
 )
 from trajrules.values import Json
 
-_QUANTIFIERS: tuple[Literal["each", "some"], ...] = ("each", "some")
+_LOOPS: tuple[Literal["each", "some", "pair"], ...] = ("each", "some", "pair")
 _GROUPS: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
+_NO_LIST = "`[]`"  # a faulty list still gives its item to the queries under it
 
 
-def definitions(written: Json, place: Place, findings: list[Finding]) -> dict[str, Definition]:
-    """The names of a `let`."""
-    found: dict[str, Definition] = {}
-    for name, value in written.items() if type(written) is dict else ():
-        where = place / name
-        if name in BUILT_IN_NAMES:  # the schema refuses it
-            continue
-        if not where.is_sound:
-            found[name] = Constant(None, where)
-        elif isinstance(value, str):
-            found[name] = QueryText(value, where)
-        elif type(value) is dict and list(value) == ["$literal"]:
-            found[name] = Constant(value["$literal"], where)
-        else:
-            found[name] = Constant(value, where)
-            if type(value) is dict and list(value) == ["$query"]:
-                message = "under 'let' a mapping is a constant, so this $query would not run"
-                hint = f"write the query as a string: {name}: ..."
-                findings.append(where.finding("bad-value", message, hint))
-    return found
-
-
+@dataclass(frozen=True)
 class AssertionChecker:
-    def __init__(self, findings: list[Finding]) -> None:
-        self.findings = findings
+    """Checks assertions that are written in `file`, which has the rules of `own`."""
 
-    def assertion(self, written: Json, place: Place, scope: Scope) -> Assertion:
+    findings: list[Finding]
+    file: Document = field(default_factory=lambda: Document(""))
+    own: RuleFile = field(default_factory=lambda: RuleFile({}, Scope({})))
+    others: RuleFiles = field(default_factory=shipped_rules)
+    _using: tuple[Place, ...] = ()  # the rules around this place, outermost first
+    _uses: count[int] = field(default_factory=count)
+
+    def assertion(
+        self, written: Json, place: Place, scope: Scope, message_at: Place | None = None
+    ) -> Assertion:
+        """`message_at` is the place of a message that replaces its own."""
         given = place.sound_keys(written, nesting=(*_GROUPS, "let"))
         lets = definitions(given.get("let"), place / "let", self.findings)
-        quantifier = None
-        if kind := next(
-            (it for it in _QUANTIFIERS if type(written) is dict and it in written), None
-        ):
-            alias, share = given.get("as"), kind == "each" and given.get("partial", False)
-            # A faulty list still gives its item to the queries under it.
-            ahead = scope.ahead_of_loop(lets, alias)
-            items = self._query(given.get(kind, "`[]`"), place / kind, ahead)
-            quantifier = Quantifier(kind, items, Loop(scope.item), alias, share)
-            scope = scope.in_loop(quantifier.loop, alias)
+        kind = next((it for it in _LOOPS if type(written) is dict and it in written), None)
+        quantifier, of_message = None, None
+        if kind:
+            quantifier, scope, of_message = self._loop(kind, given, place, scope, lets)
         scope = scope.with_names(lets)
-        partial = given.get("partial", False) and not (quantifier and quantifier.partial)
+        here = OperandChecker(scope, self.findings)
+        if message_at:
+            given = {**given, "message": message_at.value}
+        message = None
+        if "message" in given:
+            speaker = OperandChecker(of_message or scope, self.findings)
+            message = speaker.message(given["message"], message_at or place / "message")
+        share = given.get("partial", False) and not (quantifier and quantifier.partial)
         return Assertion(
-            self._body(given, place, scope, partial),
+            self._body(given, place, here, share),
             place,
             as_language(given),
             scope,
             quantifier,
-            self._query(given["when"], place / "when", scope) if "when" in given else None,
+            here.query(given["when"], place / "when") if "when" in given else None,
             scope.variables(self.findings) if lets else (),
             given.get("if_skipped"),
+            message,
         )
 
-    def _query(self, text: str, place: Place, scope: Scope) -> Query:
-        return scope.check(QueryText(text, place), self.findings)
+    def unused_rule(self, rule: Place) -> Assertion:
+        """A rule on its own, with nothing known of its parameters or of the item that it sees."""
+        unknown = Constant(None, rule / "params")
+        bound = [Variable(name, unknown) for name in parameters(rule, self.findings)]
+        scope = self.own.scope.for_rule(self.own.scope.in_loop(Loop()), bound)
+        return replace(self, _using=(rule,)).assertion(rule.value, rule, scope)
+
+    def _loop(
+        self,
+        kind: Literal["each", "some", "pair"],
+        given: dict[str, Json],
+        place: Place,
+        scope: Scope,
+        lets: dict[str, Definition],
+    ) -> tuple[Quantifier, Scope, Scope | None]:
+        """With the scope of its body and, if that differs, of its message."""
+        alias, share = given.get("as"), kind != "some" and given.get("partial", False)
+        ahead = OperandChecker(scope.ahead_of_loop(lets, alias), self.findings)
+        items, loop = ahead.query(given.get(kind, _NO_LIST), place / kind), Loop(scope.item)
+        if kind != "pair":
+            return Quantifier(kind, items, loop, alias, share), scope.in_loop(loop, alias), None
+        among = Pairing(ahead.query(given.get("among", _NO_LIST), place / "among"), Loop(loop))
+        named = scope.naming(alias or "", loop)
+        quantifier = Quantifier(kind, items, loop, alias, share, among)
+        return quantifier, named.in_loop(among.loop), named.ahead_of_loop(lets, None)
 
     def _body(
-        self, given: dict[str, Json], place: Place, scope: Scope, partial: bool
-    ) -> Test | Group | ShorthandUse | None:
+        self, given: dict[str, Json], place: Place, here: OperandChecker, share: bool
+    ) -> Test | Group | ShorthandUse | RuleUse | None:
         if "query" in given:
-            return self._test(given, place, scope, partial)
+            return self._test(given, place, here, share)
+        if "not" in given:
+            return Group("not", (self.assertion(given["not"], place / "not", here.scope),))
         for kind in _GROUPS:
-            if kind == "not" and kind in given:
-                return Group(kind, (self.assertion(given[kind], place / kind, scope),))
             if type(given.get(kind)) is list:
                 parts = enumerate(given[kind])
-                return Group(
-                    kind, tuple(self.assertion(it, place / kind / at, scope) for at, it in parts)
-                )
+                checked = (self.assertion(it, place / kind / at, here.scope) for at, it in parts)
+                return Group(kind, tuple(checked))
         name = next((key for key in given if key in SHORTHANDS), None)
-        return self._shorthand(name, given[name], place / name, scope, partial) if name else None
+        try:
+            if "use" in given:
+                return self._use(given, place, here)
+            return self._shorthand(name, given[name], place / name, here, share) if name else None
+        except RubricError as error:
+            self.findings.extend(error.findings)
+            return None
 
-    def _test(self, given: dict[str, Json], place: Place, scope: Scope, partial: bool) -> Test:
-        wording = given.get(WORDING, Wording())
-        compared = (key for key in given if key in COMPARATORS)
+    def _test(
+        self, given: dict[str, Json], place: Place, here: OperandChecker, share: bool
+    ) -> Test:
+        wording, normalize = given.get(WORDING, Wording()), None
+        if "normalize" in given:
+            of_a_string = OperandChecker(here.scope.at(Loop(here.scope.item)), self.findings)
+            normalize = of_a_string.query(given["normalize"], place / "normalize")
         test = Test(
-            self._query(given["query"], place / "query", scope),
-            tuple(self._comparison(key, given[key], place / key, scope) for key in compared),
+            here.query(given["query"], place / "query"),
+            tuple(here.comparison(k, given[k], place / k) for k in given if k in COMPARATORS),
             {name: as_language(given[name]) for name in OPTIONS if name in given},
             given.get("zero_at"),
-            partial,
+            share,
             wording,
-            self._query(wording.blame, place, scope) if wording.blame else None,
+            here.query(wording.blame, place) if wording.blame else None,
+            normalize,
         )
-        self.findings += operand_mistakes(test, place)
+        self.findings.extend(operand_mistakes(test, place))
         return test
 
+    def _use(self, given: dict[str, Json], place: Place, here: OperandChecker) -> RuleUse:
+        others = shipped_rules() if place.pinned else self.others
+        rule, file = others.find(given["use"], place / "use", self.file, self.own)
+        if rule in self._using:
+            cycle = [*self._using[self._using.index(rule) :], rule]
+            message = f"a rule uses itself: {' -> '.join(str(it.path[-1]) for it in cycle)}"
+            raise RubricError([(place / "use").finding("rule-cycle", message)])
+        if next(self._uses) >= limits.RULE_USES:
+            message = (
+                f"one check uses rules more often than the limit of {limits.RULE_USES:,} times"
+            )
+            raise RubricError([(self._using or (rule,))[0].key_finding("limit", message)])
+        bound = tuple(arguments(rule, given, place, here))
+        inside = replace(self, file=rule.document, own=file, _using=(*self._using, rule))
+        scope = file.scope.for_rule(here.scope, [it.variable for it in bound])
+        body = inside.assertion(rule.value, place if place.pinned else rule, scope)
+        return RuleUse(rule, bound, (body,), None if file is self.own else file.scope)
+
     def _shorthand(
-        self, name: str, operand: Json, place: Place, scope: Scope, partial: bool
-    ) -> ShorthandUse | None:
+        self, name: str, operand: Json, place: Place, here: OperandChecker, share: bool
+    ) -> ShorthandUse:
+        def checked(hole: filling.Hole, checker: OperandChecker) -> Query:
+            return checker.query(hole.text, reduce(truediv, hole.path, place) / "$query")
+
+        lower = partial(_lowered, name, operand, place, here.scope, share)
+        queries = tuple(checked(hole, here) for hole in filling.deciding_holes(name, operand))
+        known = [query.constant for query in queries]
         try:
-            lowered = SHORTHANDS[name].lower(operand)
-        except QueryMistake as mistake:
-            self.findings.append(mistake.at(place.location()))
-            return None
-        if partial and SHORTHANDS[name].takes_partial:
-            lowered["partial"] = True
-        return ShorthandUse(name, operand, (self.assertion(lowered, place.pin(), scope),))
-
-    def _comparison(self, name: str, operand: Json, place: Place, scope: Scope) -> Comparison:
-        operand, place = _unwrapped(operand, place)
-        return Comparison(name, self._operand(operand, place, scope, name == "schema"), place)
-
-    def _operand(self, written: Json, place: Place, scope: Scope, is_schema: bool) -> Any:
-        """A JSON Schema has `$` keys of its own, so in one only `$query` and `$literal` count."""
-        written, place = _unwrapped(written, place)
-        if type(written) is list:
-            return [
-                self._operand(it, place / at, scope, is_schema) for at, it in enumerate(written)
-            ]
-        if type(written) is not dict:
-            return written
-        if list(written) == ["$literal"]:
-            return written["$literal"]
-        if len(written) == 1 and type(written.get("$query")) is str:
-            return self._query(written["$query"], place / "$query", scope)
-        special = [key for key in written if key.startswith("$")]
-        if is_schema or not special:
-            return {k: self._operand(it, place / k, scope, is_schema) for k, it in written.items()}
-        if special == list(written) and all(key[1:] in COMPARATORS for key in special):
-            parts = (self._comparison(key[1:], written[key], place / key, scope) for key in special)
-            return WrittenMatcher(tuple(parts))
-        alone = next((key for key in special if key[1:] not in COMPARATORS), special[0])
-        other = next(
-            key
-            for key in written
-            if key != alone and (alone[1:] not in COMPARATORS or key not in special)
+            if all(known):
+                values = [constant.value for constant in known if constant]
+                given = filling.filled(name, operand, values) if queries else operand
+                return ShorthandUse(name, operand, queries, lower, given, (lower(values, self),))
+        except QueryError:
+            pass  # a base may hold a stand-in, so this is an error only for a run that gets here
+        per_call = OperandChecker(here.scope.in_loop(Loop(here.scope.item)), self.findings)
+        handed_on = tuple(
+            checked(hole, per_call if hole.field in SHORTHANDS[name].per_call else here)
+            for hole in filling.holes(name, operand)
+            if hole.field is not None
         )
-        message = f"'{alone}' cannot share a mapping with '{other}'"
-        hint = "give it a mapping of its own; for data with such keys, write {$literal: ...}"
-        self.findings.append((place / alone).key_finding("mixed-keys", message, hint))
-        return None
+        return ShorthandUse(name, operand, queries, lower, handed_on=handed_on)
 
 
-def _unwrapped(value: Json, place: Place) -> tuple[Json, Place]:
-    if not isinstance(value, Passed):
-        return value, place
-    return value.value, reduce(truediv, value.path, Place(place.document, place.path))
+def _lowered(
+    name: str,
+    operand: Json,
+    place: Place,
+    scope: Scope,
+    share: bool,
+    values: Sequence[Json],
+    checker: AssertionChecker | None = None,
+) -> Assertion:
+    """What a shorthand stands for, given the values of its `$query`s.
 
-
-def as_language(lowered: Json) -> Json:
-    """A lowered assertion as a rubric would spell it."""
-    if isinstance(lowered, Passed):
-        return lowered.value
-    if type(lowered) is dict:
-        return {k: as_language(v) for k, v in lowered.items() if not isinstance(v, Wording)}
-    return list(map(as_language, lowered)) if type(lowered) is list else lowered
+    Without a `checker` the values are a run's, so any mistake raises QueryError.
+    """
+    try:
+        lowered = SHORTHANDS[name].lower(
+            filling.filled(name, operand, values) if values else operand
+        )
+    except QueryMistake as mistake:
+        if values:
+            raise QueryError(str(mistake)) from None
+        raise RubricError([mistake.at(place.location())]) from None
+    if share and SHORTHANDS[name].takes_partial:
+        lowered["partial"] = True
+    own = checker or AssertionChecker([])
+    assertion = own.assertion(lowered, place.pin(), scope)
+    if checker is None and own.findings:
+        raise QueryError(own.findings[0].message)
+    return assertion

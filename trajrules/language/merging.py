@@ -1,133 +1,155 @@
-"""Reads a rubric and the files that it extends, validates each, and merges them."""
+"""Reads a rubric, the files that it extends and its cases, validates each, and merges them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trajrules import limits
 from trajrules.diagnostics import Finding, RubricError
-from trajrules.jsontext import shorten
-from trajrules.language.assertions import definitions
-from trajrules.language.reading import ReadFile, read_text
-from trajrules.language.shorthands import default_heading
+from trajrules.jsontext import quote, shorten
+from trajrules.language.entries import Entries
+from trajrules.language.files import ReadFile, beside, case_rows, read_named, real_path
+from trajrules.language.operands import definitions
+from trajrules.language.reading import read_text
 from trajrules.language.tool_names import listed
 from trajrules.language.validation import validate
 from trajrules.places import Document, Place
 from trajrules.query.checked import Definition, QueryText
-from trajrules.rules.rubric import distinct_names
-from trajrules.values import Json
+from trajrules.values import Json, equal
 
-
-@dataclass(frozen=True)
-class Entry:
-    """An item of `checks`. Unless it is `named`, its name is a default."""
-
-    place: Place
-    name: str
-    named: bool
-    category: str
+_RUBRIC_KEYS = {"checks", "extends", "cases", "rules"}
 
 
 @dataclass
 class MergedRubric:
-    """A later file overrides an earlier one. `path` is where its own file is taken to lie."""
+    """A later file overrides an earlier one. `documents` ends with the rubric's own.
 
-    path: Path | None
-    entries: list[Entry] = field(default_factory=list)
+    `rules` and `functions` keep every definition of a name, since which one counts depends on the
+    file that asks.
+    """
+
+    entries: Entries = field(default_factory=Entries)
     lets: dict[str, Definition] = field(default_factory=dict)
     error_when: QueryText | None = None
     pass_threshold: float | None = None
     allow_gaps: bool = False
+    rules: dict[str, list[Place]] = field(default_factory=dict)
+    functions: dict[str, list[Place]] = field(default_factory=dict)
+    cases: dict[str, Place] = field(default_factory=dict)
     documents: list[Document] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
+    def add_layer(self, layer: Place) -> None:
+        """What a file, or a case, does to the checks and the names that it inherits."""
+        self.lets |= definitions((layer / "let").value, layer / "let", self.findings)
+        self.entries.add_layer(layer, self.findings)
 
-def merge(document: Document, path: Path | None, read_file: ReadFile) -> MergedRubric:
+    def with_case(self, case: Place) -> MergedRubric:
+        merged = replace(self, entries=self.entries.copy(), lets=dict(self.lets), findings=[])
+        merged.add_layer(case)
+        return merged
+
+
+def merge(document: Document, read_file: ReadFile, *, is_base: bool = False) -> MergedRubric:
+    """A base, or a file that rules are taken from, need not have checks."""
     if _is_a_run(document.data):
         message = "this looks like a run, not a rubric"
         raise RubricError([document.root.finding("no-checks", message, "the rubric comes first")])
-    merged = MergedRubric(path)
-    _Merger(merged, read_file).add(document, path, ())
-    entries = merged.entries
-    names = [entry.name or f"check-{at + 1}" for at, entry in enumerate(entries)]
-    names = distinct_names(names, [at for at, entry in enumerate(entries) if entry.named])
-    merged.entries = [replace(entry, name=name) for entry, name in zip(entries, names, strict=True)]
-    if not entries and not merged.findings:
-        message = "a rubric needs at least one item in 'checks', here or inherited"
-        merged.findings.append((document.root / "checks").key_finding("no-checks", message))
-    return merged
+    merger = _Merger(read_file)
+    merger.add(document, (), is_base)
+    merger.merged.findings += _clashes(merger.merged.documents)
+    return merger.merged
 
 
 def _is_a_run(data: Json) -> bool:
     first = data[0] if type(data) is list and data else data
-    if type(first) is not dict or {"checks", "extends"} & first.keys():
+    if type(first) is not dict or _RUBRIC_KEYS & first.keys():
         return False
     return bool({"steps", "messages", "traj", "role", "action"} & first.keys())
-
-
-def beside(path: Path | None, name: str) -> Path:
-    return path.parent / name if path else Path(name)
 
 
 class _Merger:
     """Adds each file after those that it extends."""
 
-    def __init__(self, merged: MergedRubric, read_file: ReadFile) -> None:
-        self._merged = merged
+    def __init__(self, read_file: ReadFile) -> None:
+        self.merged = MergedRubric()
         self._read_file = read_file
-        self._added: set[Path] = set()
-        self._positions: dict[str, int] = {}
+        self._added: dict[Path, Document] = {}
 
-    def add(self, document: Document, path: Path | None, extending: tuple[Path, ...]) -> None:
-        merged, root = self._merged, document.root
-        # A file that is only extended may hold nothing but `let`.
-        merged.findings += validate(document, allowing="no-checks" if extending else "")
-        given = root.sound_keys()
-        lineage = (*extending, path or Path())
+    def add(self, document: Document, extending: tuple[Path, ...], is_base: bool) -> None:
+        merged, root = self.merged, document.root
+        merged.findings += validate(document, allowing="no-checks" if is_base else "")
+        given = root.sound_keys(nesting=["cases"])
+        lineage = (*extending, real_path(document.path or "").resolve())
         for at, name in enumerate(listed(given.get("extends", []))):
-            self._extend(beside(path, name), root / "extends" / at, lineage)
+            try:
+                base = self._extend(beside(document, name), root / "extends" / at, lineage)
+                document.bases |= {base, *base.bases}
+            except RubricError as error:
+                merged.findings += error.findings
+                merged.entries.incomplete = True
         merged.documents.append(document)
-        merged.lets |= definitions((root / "let").value, root / "let", merged.findings)
+        merged.add_layer(root)
         if "error_when" in given:
             merged.error_when = QueryText(given["error_when"], root / "error_when")
         merged.pass_threshold = given.get("pass_threshold", merged.pass_threshold)
         merged.allow_gaps = given.get("allow_gaps", merged.allow_gaps)
-        for place in (root / "checks").items():
-            self._add_check(place)
+        for key, known in (("rules", merged.rules), ("functions", merged.functions)):
+            for name, place in (root / key).entries():
+                known.setdefault(name, []).append(place)
+        merged.cases |= (root / "cases").entries()
+        if type(given.get("cases")) is str and given["cases"]:
+            try:
+                merged.cases |= self._cases_in(beside(document, given["cases"]), root / "cases")
+            except RubricError as error:
+                merged.findings += error.findings
 
-    def _extend(self, path: Path, place: Place, lineage: tuple[Path, ...]) -> None:
-        shown, findings = shorten(str(path)), self._merged.findings
-        try:
-            content = self._read_file(path)
-            identity = path.resolve()
-            if identity in map(Path.resolve, lineage):
-                findings.append(place.finding("extends-cycle", f"extending {shown} makes a cycle"))
-            elif len(lineage) > limits.RUBRIC_DEPTH:
-                message = f"'extends' goes deeper than the limit of {limits.RUBRIC_DEPTH} files"
-                findings.append(place.finding("limit", message))
-            elif identity not in self._added:
-                self._added.add(identity)
-                self.add(read_text(content, str(path)), path, lineage)
-        except RubricError as error:
-            findings += error.findings
-        except (OSError, ValueError) as error:
-            message = f"cannot read {shown}: {getattr(error, 'strerror', None) or error}"
-            findings.append(place.finding("unreadable", message))
+    def _extend(self, path: Path, place: Place, lineage: tuple[Path, ...]) -> Document:
+        content = read_named(path, place, self._read_file)
+        identity = real_path(path).resolve()
+        if identity in lineage:
+            message = f"extending {shorten(str(path))} makes a cycle"
+            raise RubricError([place.finding("extends-cycle", message)])
+        if len(lineage) > limits.RUBRIC_DEPTH:
+            message = f"'extends' goes deeper than the limit of {limits.RUBRIC_DEPTH} files"
+            raise RubricError([place.finding("limit", message)])
+        if identity not in self._added:
+            self._added[identity] = read_text(content, str(path), path)
+            self.add(self._added[identity], lineage, is_base=True)
+        return self._added[identity]
 
-    def _add_check(self, place: Place) -> None:
-        entries, given = self._merged.entries, place.sound_keys()
-        name, category = default_heading(given)
-        entry = Entry(place, given.get("name", name), "name" in given, category)
-        earlier = self._positions.get(entry.name) if entry.named else None
-        if earlier is not None and entries[earlier].place.document is not place.document:
-            entries[earlier] = entry
-            return
-        if earlier is not None:
-            where = entries[earlier].place.location()
-            first = f"line {where.line}" if where.line else where.path
-            message = f"the name '{shorten(entry.name)}' is already used at {first}"
-            self._merged.findings.append((place / "name").finding("duplicate-name", message))
-        elif entry.named:
-            self._positions[entry.name] = len(entries)
-        entries.append(entry)
+    def _cases_in(self, path: Path, place: Place) -> dict[str, Place]:
+        findings, cases = self.merged.findings, dict[str, Place]()
+        rows = case_rows(read_named(path, place, self._read_file), path, findings)
+        bases = {place.document, *place.document.bases}
+        for row in rows:
+            row.document.bases = bases
+            scenario = row.sound_keys().get("scenario")
+            if scenario is not None and cases.setdefault(str(scenario), row) is not row:
+                line = cases[str(scenario)].location().line
+                message = f"the scenario {quote(str(scenario))} already has a case, at line {line}"
+                findings.append((row / "scenario").finding("duplicate-name", message))
+        if not rows and not findings:
+            findings.append(place.finding("no-checks", f"{shorten(str(path))} holds no case"))
+        return cases
+
+
+def _clashes(documents: list[Document]) -> Iterator[Finding]:
+    """Names that two bases set differently, so that one's checks get the other's value."""
+    settings: dict[str, list[Place]] = {}
+    for root in (document.root for document in documents):
+        own = [(f"${name}", place) for name, place in (root / "let").entries()]
+        own += [("error_when", root / "error_when")] if "error_when" in root.sound_keys() else []
+        for name, place in own:
+            rivals = [it for it in settings.get(name, ()) if it.document not in root.document.bases]
+            settings[name] = [*rivals, place]
+    for name, (*losers, winner) in settings.items():
+        if loser := next((it for it in losers if not equal(it.value, winner.value)), None):
+            files = f"{loser.document.file} and {winner.document.file}"
+            message = f"{files} set {name} differently, and the checks of both get the later one"
+            hint = (
+                "set it in this file, or take single rules with 'use', which keep their own names"
+            )
+            yield (documents[-1].root / "extends").finding("clashing-name", message, hint)

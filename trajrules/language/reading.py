@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
 
 from trajrules import limits
@@ -15,18 +13,6 @@ from trajrules.language.yaml_events import EXPANDED_LIMIT, read_yaml
 from trajrules.places import DataPath, Document, Place
 from trajrules.values import SCALAR_TYPES, Json, exact
 
-# Gives a rubric file's content, or raises OSError with the reason that it will not.
-ReadFile = Callable[[Path], bytes]
-
-
-def read_rubric_file(path: str | PathLike[str]) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(limits.RUBRIC_BYTES + 1)
-
-
-def read_no_file(path: Path) -> bytes:
-    raise PermissionError("files are not opened here")
-
 
 def _refusal(
     file: str, line: int, column: int, code: str, message: str, hint: str = ""
@@ -34,17 +20,27 @@ def _refusal(
     return RubricError([Finding(code, message, Location(file, line, column), hint)])
 
 
-def read_text(content: str | bytes, file: str) -> Document:
-    """Read YAML or JSON. A fault that leaves nothing to go on with raises RubricError."""
-    if len(content) > limits.RUBRIC_BYTES:
-        message = f"the rubric is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
-        raise _refusal(file, 1, 1, "limit", message, "if this is a log: the rubric comes first")
+def decoded(content: str | bytes, file: str, most: int = limits.RUBRIC_BYTES) -> str:
+    if len(content) > most:
+        message = f"the file is larger than the limit of {most // limits.MIB} MiB"
+        hint = "if this is a log: the rubric comes first; put many cases in a JSONL file"
+        raise _refusal(file, 1, 1, "limit", message, hint * (most == limits.RUBRIC_BYTES))
     try:
         text = content if isinstance(content, str) else to_text(content)
     except NotText as error:
         hint = "save it as UTF-8"
         raise _refusal(file, error.line, error.column, "encoding", str(error), hint) from None
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(content: str | bytes, file: str, path: Path | None = None) -> Document:
+    """Read YAML or JSON. A fault that leaves nothing to go on with raises RubricError."""
+    document = _read(decoded(content, file), file)
+    document.path = path
+    return document
+
+
+def _read(text: str, file: str) -> Document:
     try:
         # JSON goes through the YAML reader too, which knows positions and duplicate keys.
         return read_yaml(text, file)
@@ -54,7 +50,7 @@ def read_text(content: str | bytes, file: str) -> Document:
         try:
             return read_data(json.loads(text), file)  # the odd JSON that is not YAML 1.1
         except json.JSONDecodeError as error:
-            if file.lower().endswith(".json"):
+            if file.lower().endswith((".json", ".jsonl", ".ndjson")):
                 message = f"invalid JSON: {error.msg}"
                 raise _refusal(file, error.lineno, error.colno, "json-syntax", message) from None
         except (RecursionError, ValueError):
@@ -62,9 +58,9 @@ def read_text(content: str | bytes, file: str) -> Document:
         raise yaml_error from None
 
 
-def read_data(data: object, file: str) -> Document:
+def read_data(data: object, file: str, path: Path | None = None) -> Document:
     """Copy Python data, so that a later change to it cannot reach the compiled rubric."""
-    document = Document(file)
+    document = Document(file, path=path)
     nodes = characters = 0
 
     def copy(value: Json, path: DataPath) -> Json:

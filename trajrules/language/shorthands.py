@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from trajrules.jsontext import quote, shorten
+from trajrules.language.operands import Passed, is_query
 from trajrules.language.tool_names import is_wildcard, listed, tool_condition
 from trajrules.query.errors import QueryMistake
 from trajrules.query.patterns import compile_pattern
@@ -19,27 +20,29 @@ from trajrules.values import Json
 from trajrules.wording import counted
 
 Lowered = dict[str, Any]
-OPTIONS = ("extra_keys", "ignore", "unordered", "tolerance", "ignore_case")
+OPTIONS = ("extra_keys", "ignore", "unordered", "tolerance", "ignore_case", "normalize")
 # The one key of a lowered assertion that is not part of the language.
 WORDING = "wording"
 
 
-class Passed(NamedTuple):
-    """A part of the shorthand's operand, handed on with its own `path` so as to keep its place."""
-
-    value: Json
-    path: tuple[str, ...] = ()
-
-
 @dataclass(frozen=True)
 class Shorthand:
-    """`lower` gets an operand that fits the schema, and may raise QueryMistake."""
+    """`lower` gets an operand that fits the schema, and may raise QueryMistake.
+
+    It gives the assertion as a rubric would spell it. The keys in `passed`, at any depth of the
+    operand, it hands on as they are, `$query` and all; "" is the whole operand. Those in
+    `per_call` end up where `@` is a call. Any other `$query` has its value before `lower` runs.
+    `label` tells people what a check with no default name is about.
+    """
 
     category: str
     default_name: Callable[[Json], str]
     lower: Callable[[Json], Lowered]
     # Whether `partial: true` beside it gives the share of calls that pass.
     takes_partial: bool = False
+    passed: tuple[str, ...] = ()
+    per_call: tuple[str, ...] = ()
+    label: Callable[[Json], str] | None = None
 
 
 def _calls(names: Json, also: str = "") -> str:
@@ -317,37 +320,89 @@ SHORTHANDS: dict[str, Shorthand] = {
     "tool_not_used": Shorthand(
         TOOL_SELECTION, lambda it: f"not_used:{_joined(it)}", _tool_not_used
     ),
-    "tools_allowed": Shorthand(TOOL_SELECTION, lambda _: "", _tools_allowed),
+    "tools_allowed": Shorthand(
+        TOOL_SELECTION,
+        lambda _: "",
+        _tools_allowed,
+        label=lambda it: f"only {_either(it)}" if it else "no call",
+    ),
     "tool_order": Shorthand(
         TOOL_SELECTION, lambda it: "order:" + ">".join(map(_stage_name, it)), _tool_order
     ),
     "preceded_by": Shorthand(
-        TOOL_SELECTION, lambda _: "", partial(_accompanied, "before", "an earlier"), True
+        TOOL_SELECTION,
+        lambda _: "",
+        partial(_accompanied, "before", "an earlier"),
+        True,
+        label=lambda it: f"{_either(it['by'])} before {_either(it['tool'])}",
     ),
     "followed_by": Shorthand(
-        TOOL_SELECTION, lambda _: "", partial(_accompanied, "after", "a later"), True
+        TOOL_SELECTION,
+        lambda _: "",
+        partial(_accompanied, "after", "a later"),
+        True,
+        label=lambda it: f"{_either(it['by'])} after {_either(it['tool'])}",
     ),
     "first_tool": Shorthand(TOOL_SELECTION, lambda it: f"first:{it}", _first_tool),
-    "arg_match": Shorthand(ARGUMENTS, lambda it: f"args:{_tools_of(it)}", _arg_match),
-    "all_calls_valid": Shorthand(
-        ARGUMENTS, lambda it: f"all_valid:{_tools_of(it)}", _all_calls_valid
+    "arg_match": Shorthand(
+        ARGUMENTS, lambda it: f"args:{_tools_of(it)}", _arg_match, passed=("expected",)
     ),
-    "end_state_equals": Shorthand(END_STATE, lambda it: f"state:{it['path']}", _end_state_equals),
+    "all_calls_valid": Shorthand(
+        ARGUMENTS,
+        lambda it: f"all_valid:{_tools_of(it)}",
+        _all_calls_valid,
+        passed=("schema",),
+        per_call=("schema",),
+    ),
+    "end_state_equals": Shorthand(
+        END_STATE, lambda it: f"state:{it['path']}", _end_state_equals, passed=("value",)
+    ),
     "step_budget": Shorthand(EFFICIENCY, lambda it: f"budget:{_budget(it)}", _step_budget),
     "no_repeated_calls": Shorthand(EFFICIENCY, lambda _: "no_repeats", _no_repeated_calls),
     "no_errors": Shorthand(EFFICIENCY, lambda _: "no_errors", _no_errors),
     "final_answer_matches": Shorthand(
-        OUTPUT, lambda it: f"answer:~/{it}/" if isinstance(it, str) else "", _final_answer_matches
+        OUTPUT,
+        lambda it: f"answer:~/{it}/" if isinstance(it, str) else "",
+        _final_answer_matches,
+        passed=("",),
+        label=lambda _: "the answer matches",
     ),
-    "result_contains": Shorthand(OUTPUT, lambda _: "", _result_contains),
+    "result_contains": Shorthand(
+        OUTPUT,
+        lambda _: "",
+        _result_contains,
+        passed=("",),
+        label=lambda it: f"a result holds {quote(it, 60)}",
+    ),
 }
 
 
-def default_heading(check: dict[str, Json]) -> tuple[str, str]:
-    """The name, which may be empty, and the category of a check that gives neither."""
-    key = next((key for key in check if key in SHORTHANDS), None)
+def _is_written_out(operand: Json, passed: tuple[str, ...]) -> bool:
+    if type(operand) is dict and not is_query(operand):
+        return all(key in passed or _is_written_out(it, passed) for key, it in operand.items())
+    if type(operand) is list:
+        return all(_is_written_out(item, passed) for item in operand)
+    return "" in passed or not is_query(operand)
+
+
+def _key_of(check: Mapping[str, Json]) -> str | None:
+    return next((key for key in check if key in SHORTHANDS), None)
+
+
+def default_name(check: Mapping[str, Json]) -> str:
+    """The name of a check that gives none. If it is empty, the check is numbered."""
+    if (key := _key_of(check)) is None:
+        return str(check.get("use", "")).rpartition("#")[2]
+    shorthand = SHORTHANDS[key]
     return (
-        (SHORTHANDS[key].default_name(check[key]), SHORTHANDS[key].category)
-        if key
-        else ("", GENERAL)
+        shorthand.default_name(check[key]) if _is_written_out(check[key], shorthand.passed) else key
     )
+
+
+def default_category(check: Mapping[str, Json]) -> str:
+    return SHORTHANDS[key].category if (key := _key_of(check)) else GENERAL
+
+
+def label(check: Mapping[str, Json]) -> str:
+    key = _key_of(check)
+    return shorten(say(check[key])) if key and (say := SHORTHANDS[key].label) else ""

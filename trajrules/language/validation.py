@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -41,6 +41,8 @@ _OTHER_NAMES = {
     "or": "any",
     "for_each": "each",
     "args": "expected",
+    "parameters": "params",
+    "tests": "cases",
 }
 _OPERATOR_KEYS = ("op", "operator", "comparator", "value", "expected", ">", "<", "==")
 # Rules that ask for a key. A misspelt key breaks them too, and one finding is enough.
@@ -53,22 +55,57 @@ def rubric_schema() -> dict[str, Any]:
     return schema
 
 
+def _key_choice(keyword: str, holds: Callable[[int], bool]) -> Callable[..., Any]:
+    """`oneOf` or `anyOf` over keys, without the error that jsonschema builds for each branch."""
+    plain = jsonschema.Draft7Validator.VALIDATORS[keyword]
+
+    def validate(validator: Any, branches: list[Json], value: Json, schema: Json) -> Any:
+        if type(value) is dict and all(branch.keys() == {"required"} for branch in branches):
+            met = sum(all(key in value for key in branch["required"]) for branch in branches)
+            if holds(met):
+                return ()
+        return plain(validator, branches, value, schema)
+
+    return validate
+
+
+def _follow(validator: Any, reference: str, value: Json, schema: Json) -> Any:
+    """Every `$ref` of ours names a definition, and resolving it in general is slow."""
+    return validator.descend(value, rubric_schema()["definitions"][reference.rpartition("/")[2]])
+
+
 @cache
-def _validator() -> jsonschema.Draft7Validator:
-    return jsonschema.Draft7Validator(rubric_schema(), registry=referencing.Registry())
+def _validator(definition: str) -> Any:
+    choices = {"oneOf": _key_choice("oneOf", (1).__eq__), "anyOf": _key_choice("anyOf", bool)}
+    extend: Any = jsonschema.validators.extend
+    schema = rubric_schema()["definitions"][definition] if definition else rubric_schema()
+    # With $schema, jsonschema would go back to its own keywords.
+    schema = {key: value for key, value in schema.items() if key != "$schema"}
+    dialect = extend(jsonschema.Draft7Validator, {**choices, "$ref": _follow})
+    return dialect(schema, registry=referencing.Registry())
 
 
-def validate(document: Document, allowing: str = "") -> list[Finding]:
-    """The document's findings so far, but for those with that code. It notes what is faulty."""
-    faults = [(path, it) for path, it in _violations(document) if not it or it.code != allowing]
+def shorthand_mistake(name: str, operand: Json) -> str:
+    """What is wrong with an operand that was filled in, or ``""``."""
+    findings = validate(Document("", {name: operand}), "check")
+    return findings[0].message if findings else ""
+
+
+def validate(document: Document, definition: str = "", allowing: str = "") -> list[Finding]:
+    """The document's findings so far, but for those with that code. It notes what is faulty.
+
+    `definition` names the part of the schema that it must fit, if it is not a whole rubric.
+    """
+    found = _violations(document, definition)
+    faults = [(path, it) for path, it in found if not it or it.code != allowing]
     paths = [*document.unreadable, *(path for path, _ in faults)]
     document.faulty = {path[:end] for path in paths for end in range(len(path) + 1)}
     return [*document.findings, *(finding for _, finding in faults if finding)]
 
 
-def _violations(document: Document) -> Iterator[tuple[DataPath, Finding | None]]:
+def _violations(document: Document, definition: str) -> Iterator[tuple[DataPath, Finding | None]]:
     """The path of each part that breaks the schema, with a finding unless another covers it."""
-    errors: list[Any] = list(_validator().iter_errors(document.data))
+    errors: list[Any] = list(_validator(definition).iter_errors(document.data))
     misspelt = {tuple(e.absolute_path) for e in errors if e.validator == "additionalProperties"}
     misspelt |= {path[:-1] for path in document.unreadable if path[-1:] == ("<<",)}
     for error in errors:
@@ -117,7 +154,7 @@ def _unknown_keys(error: Any, place: Place) -> Iterator[tuple[DataPath, Finding]
 
 def _subject(place: Place) -> str:
     if not place.path:
-        return "a rubric"
+        return "a case" if place.document.file.endswith(("jsonl", "ndjson")) else "a rubric"
     *around, last = place.path
     return (
         f"'{shorten(last)}'"
@@ -176,6 +213,8 @@ def _finding(error: Any, place: Place) -> Finding:
         "maximum": f"must be {wanted} or less, not {quote(found)}",
         "minItems": "must not be empty",
         "minLength": "must not be empty",
+        "minProperties": "must not be empty",
+        "uniqueItems": "must not repeat an item",
     }
     return place.finding("bad-value", f"{subject} {demands.get(keyword, shorten(error.message))}")
 
@@ -193,7 +232,7 @@ def _type_hint(types: list[str], found: Json) -> str:
 def _broken_rule(error: Any, place: Place) -> Finding:
     code, sentence = error.schema["errorCode"], error.schema["errorMessage"]
     message = sentence[0].lower() + sentence[1:].rstrip(".")
-    if code == "one-assertion":
+    if code == "one-assertion" and error.validator == "oneOf":
         heads = [branch["required"][0] for branch in error.validator_value]
         present: list[str] = [key for key in error.instance if key in heads]
         if present:

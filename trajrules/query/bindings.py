@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trajrules.query.checked import Loop, Query, Variable
+from trajrules.query.checked import Declared, Loop, Query, Variable
 from trajrules.query.kinds import ROW_OF, UNSET, Evaluate, Kind, Slots
 from trajrules.values import Json
 
@@ -37,6 +37,8 @@ class Frame:
     def __init__(self) -> None:
         self.size = 0
         self.bound: dict[Loop | Variable | None, Binding] = {None: RUN}
+        # Each takes the view, the slots and then its arguments.
+        self.functions: dict[Declared, Callable[..., Json]] = {}
         self._shared: dict[Hashable, int] = {}
 
     def new_slot(self) -> int:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trajrules.diagnostics import Location
 from trajrules.jsontext import shorten
 from trajrules.places import Place
-from trajrules.query.functions import FUNCTIONS, Function
+from trajrules.query.functions import ANY, FUNCTIONS, Function
 from trajrules.query.syntax import Node
 from trajrules.values import Json
 
@@ -22,6 +22,7 @@ class QueryText:
 
     text: str
     place: Place
+    offset: int = field(default=0, kw_only=True)  # in the string there, as for a message's hole
 
     @property
     def generated(self) -> bool:
@@ -33,7 +34,7 @@ class QueryText:
         return shorten(" ".join(self.text.split()), 100)
 
     def locate(self, start: int = 0, end: int | None = None) -> Location:
-        return self.place.location(start, end)
+        return self.place.location(self.offset + start, end and self.offset + end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ Definition = QueryText | Constant
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """The item of an `each` or a `some`, inside the loop `outer`."""
+    """The item of a loop, inside the loop `outer`. A function's parameter is one too."""
 
     outer: Loop | None = None
 
@@ -60,11 +61,26 @@ class Loop:
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A `let` name. `loop` is the innermost one whose item its value depends on."""
+    """A `let` name, or a rule's parameter. `loop` is the innermost one that it depends on."""
 
     name: str
     value: Query | Constant
     loop: Loop | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """A function under `functions`. One with no `body` is supplied from Python."""
+
+    name: str
+    place: Place
+    parameters: tuple[Loop, ...]
+    body: Query | None
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it calls a supplied function, which must run only if its value is needed."""
+        return self.body is None or any(it.is_costly for it in self.body.functions.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +95,7 @@ class Query(QueryText):
     item: Loop | None
     names: Mapping[str, Loop | Variable]
     visible: Mapping[str, object]  # the names in scope, for hints
+    functions: Mapping[str, Declared]
 
     @property
     def tree(self) -> Node:
@@ -93,5 +110,23 @@ class Query(QueryText):
             used.append(self.current)
         return max(filter(None, used), key=lambda it: it.depth, default=None)
 
+    @property
+    def constant(self) -> Constant | None:
+        """Its value, if it only names a constant or a part of one."""
+        if self.node is None:
+            return None
+        first, *keys = self.node.children if self.node.kind == "chain" else (self.node,)
+        found = Constant(first.value, self.place) if first.kind == "literal" else None
+        if first.kind == "variable" and isinstance(name := self.names.get(first.value), Variable):
+            found = name.value if isinstance(name.value, Constant) else name.value.constant
+        for key in keys:
+            if not found or key.kind != "field" or type(found.value) is not dict:
+                return None
+            found = Constant(found.value.get(key.value), found.place / key.value)
+        return found
+
     def function(self, name: str) -> Function | None:
+        """A declared function takes any values, and is called through its frame."""
+        if name in self.functions:
+            return Function((ANY,) * len(self.functions[name].parameters), NotImplemented)
         return FUNCTIONS.get(name)

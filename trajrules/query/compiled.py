@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
 from trajrules.query.bindings import RUN, Binding, Frame, Names
-from trajrules.query.checked import Constant, Query, Variable
+from trajrules.query.checked import Constant, Declared, Query, Variable
 from trajrules.query.emit import Emitter
 from trajrules.query.emit_lists import is_long
 from trajrules.query.index import as_membership
-from trajrules.query.kinds import ROW_OF, Evaluate, Kind
+from trajrules.query.kinds import ROW_OF, Evaluate, Kind, Slots
 from trajrules.query.syntax import Node
+from trajrules.query.view import RunView
 from trajrules.query.writer import Value
+from trajrules.values import Json
 
 # How the value comes back: as JSON; as JSON unless it is a list of steps or messages, which stay
 # positions; as the compiler holds it; or as anything with the same truth.
@@ -25,6 +28,9 @@ def emit_query(out: Emitter, query: Query, form: Form = "json") -> Value:
     for target in query.names.values():
         if target not in frame.bound and isinstance(target, Variable):
             frame.bound[target] = _bind(target, frame)
+    for declared in query.functions.values():
+        if declared not in frame.functions:
+            frame.functions[declared] = _function(declared, frame)
     out.names = Names(frame, query)
     current = out.read(frame.bound[query.current] if node.reads_current() else RUN)
     if form == "truth":
@@ -53,10 +59,31 @@ def _bind(variable: Variable, frame: Frame) -> Binding:
     return Binding(value.kind, value.nullable, slot, variable.loop, out.finish(value.code))
 
 
+def _function(declared: Declared, frame: Frame) -> Callable[..., Json]:
+    if declared.body is None:
+        return lambda view, _, *arguments: view.supplied.call(declared.name, list(arguments))
+    # No function calls itself, so each parameter needs only one slot.
+    own = [frame.enter(parameter).slot or 0 for parameter in declared.parameters]
+    body = compile_checked(declared.body, frame)
+
+    def call(view: RunView, slots: Slots, *arguments: Json) -> Json:
+        for slot, argument in zip(own, arguments, strict=True):
+            slots[slot] = argument
+        return body(view, slots)
+
+    return call
+
+
 def emit_quick_membership(out: Emitter, items: Query, wanted: Query) -> str | None:
     """Code that is true if an index shows one query's value to be in the other's list."""
     lookup = as_membership(items.tree, wanted.tree)
-    if lookup is None or items.item is None or items.current is not items.item:
+    if (
+        lookup is None
+        or items.functions
+        or wanted.functions
+        or items.item is None
+        or items.current is not items.item
+    ):
         return None
     query = replace(items, node=lookup, names={**items.names, **wanted.names, "it": items.item})
     found = out.assign("False").code

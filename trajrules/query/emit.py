@@ -95,7 +95,8 @@ class Emitter(Writer):
 
     def _meaning(self, node: Node) -> Hashable:
         value = self.names.binding(node.value) if node.kind == "variable" else repr(node.value)
-        return (node.kind, value, *map(self._meaning, node.children))
+        declared = self.names.query.functions.get(node.value) if node.kind == "call" else None
+        return (node.kind, declared or value, *map(self._meaning, node.children))
 
     def test(self, node: Node, current: Value) -> str:
         if node.kind in ("and", "or", "not") and self._nesting <= _MOST_NESTING:

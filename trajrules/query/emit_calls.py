@@ -22,6 +22,9 @@ _TYPES = {Kind.BOOLEAN: bool, Kind.TEXT: str, Kind.NUMBER: int, Kind.LIST: list}
 
 
 def emit_call(out: Writer, node: Node, current: Value) -> Value:
+    if declared := out.names.query.functions.get(node.value):
+        given = [out.json(child, current).code for child in node.children]
+        return out.assign(out.call(out.frame.functions[declared], "view", "slots", *given))
     name, function = node.value, out.names.query.function(node.value)
     assert function is not None
     if EXPRESSION in function.parameters:

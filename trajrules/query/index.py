@@ -42,11 +42,19 @@ def depends_on_item(node: Node, names: Names) -> bool:
     return any(names.binding(name).loop for name in node.variables())
 
 
+def _is_costly(part: Node, names: Names) -> bool:
+    called = (names.query.functions.get(it.value) for it in part.walk() if it.kind == "call")
+    return any(declared.is_costly for declared in called if declared)
+
+
 def plan_index(condition: Node, names: Names) -> IndexPlan:
     plan = IndexPlan()
     conditions = conjuncts(condition)
     while conditions:
         part = conditions.pop(0)
+        if _is_costly(part, names):  # an index would ask it of rows that a scan never reaches
+            plan.rest += [part, *conditions]
+            break
         if not depends_on_item(part, names):
             plan.per_row.append(("condition", part))
         elif sides := _key_and_probe(part, names):

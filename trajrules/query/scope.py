@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from trajrules import limits
 from trajrules.diagnostics import Finding, nearest
+from trajrules.places import Place, last_visible
 from trajrules.query.checked import (
     BUILT_IN_NAMES,
     ITEM_NAMES,
     Constant,
+    Declared,
     Definition,
     Loop,
     Query,
@@ -19,12 +21,13 @@ from trajrules.query.checked import (
     Variable,
 )
 from trajrules.query.errors import QueryMistake
+from trajrules.query.functions import FUNCTIONS
 from trajrules.query.syntax import Node, parse
 from trajrules.query.verify import mistakes_in
 
 Definitions = Mapping[str, Definition]
-# The names that are being defined, outermost first.
-_Trail = tuple[tuple["Scope", str], ...]
+# The names that are being defined, outermost first, each with its scope or its place.
+_Trail = tuple[tuple[object, str], ...]
 
 
 def _parsed(source: QueryText) -> Node:
@@ -57,6 +60,46 @@ def reaching(definitions: Definitions, seeds: set[str]) -> set[str]:
     return reached
 
 
+class Functions:
+    """The functions that a rubric's files declare, each checked when it is first named."""
+
+    def __init__(self, places: Mapping[str, Sequence[Place]]) -> None:
+        self.places = places
+        self._checked: dict[Place, Declared] = {}
+
+    def resolved(self) -> list[Declared]:
+        return list(self._checked.values())
+
+    def check_all(self, findings: list[Finding]) -> list[Declared]:
+        every = [(name, place) for name, places in self.places.items() for place in places]
+        for name, place in every:
+            if name in FUNCTIONS:
+                message = f"{name}() is a built-in function"
+                findings.append(place.key_finding("reserved-name", message, "choose another name"))
+        return [self._define(name, place, findings, ()) for name, place in every]
+
+    def find(self, name: str, at: Place, findings: list[Finding], trail: _Trail) -> Declared | None:
+        places = () if name in FUNCTIONS else self.places.get(name, ())
+        # What a shorthand stands for has the place of its use, in another file.
+        place = places[-1] if places and at.pinned else last_visible(places, at.document)
+        return self._define(name, place, findings, trail) if place else None
+
+    def _define(self, name: str, place: Place, findings: list[Finding], trail: _Trail) -> Declared:
+        if (place, name) in trail:
+            cycle = [*trail[trail.index((place, name)) :], (place, name)]
+            path = " -> ".join(f"{link}()" for _, link in cycle)
+            raise QueryMistake("function-cycle", f"a function calls itself: {path}")
+        if place not in self._checked:
+            given, scope, body = place.sound_keys(), Scope({}, functions=self), None
+            parameters = {key: Loop() for key in given.get("params", ())}
+            scope._bound |= parameters
+            if "query" in given and (place / "params").is_sound:
+                source = QueryText(given["query"], place / "query")
+                body = scope.check(source, findings, (*trail, (place, name)))
+            self._checked[place] = Declared(name, place, tuple(parameters.values()), body)
+        return self._checked[place]
+
+
 class Scope:
     """The names visible at one place in a rubric. `current` is its `@`, and `item` its `$it`."""
 
@@ -66,8 +109,11 @@ class Scope:
         parent: Scope | None = None,
         current: Loop | None = None,
         item: Loop | None = None,
+        functions: Functions | None = None,
     ) -> None:
         self.definitions = definitions
+        self.functions: Functions = parent.functions if parent else functions or Functions({})
+        self.asked: set[str] = set()  # of the outermost scope: the names looked for in it
         self.current = current
         self.item = item
         self._parent = parent
@@ -95,8 +141,27 @@ class Scope:
     def in_loop(self, loop: Loop, alias: str | None = None) -> Scope:
         """The scope of one item of a list."""
         scope = Scope({}, self, loop, loop)
-        if alias:
-            scope._bound[alias] = loop
+        return scope.naming(alias, loop) if alias else scope
+
+    def naming(self, name: str, loop: Loop) -> Scope:
+        scope = Scope({}, self, self.current, self.item)
+        scope._bound[name] = loop
+        return scope
+
+    def at(self, current: Loop) -> Scope:
+        """With another `@`, and the same `$it`."""
+        return Scope({}, self, current, self.item)
+
+    def for_rule(self, caller: Scope, parameters: Iterable[Variable]) -> Scope:
+        """The scope of one of this file's rules. Of its caller's, it has only `@` and `$it`."""
+        scope = Scope({}, self, caller.current, caller.item)
+        scope._bound |= {variable.name: variable for variable in parameters}
+        return scope
+
+    def redefined(self, definitions: Definitions, affected: set[str]) -> Scope:
+        """A rubric's outermost scope for a case, which keeps the names that are not `affected`."""
+        scope = Scope(definitions, functions=self.functions)
+        scope._bound |= {name: it for name, it in self._bound.items() if name not in affected}
         return scope
 
     def variables(self, findings: list[Finding]) -> tuple[Variable, ...]:
@@ -108,6 +173,7 @@ class Scope:
     def check(self, source: QueryText, findings: list[Finding], trail: _Trail = ()) -> Query:
         """The query with its names resolved. Its mistakes are added to `findings`."""
         names: dict[str, Loop | Variable] = {}
+        functions: dict[str, Declared] = {}
         tree, mistakes = None, []
         try:
             tree = _parsed(source)
@@ -117,12 +183,20 @@ class Scope:
             try:
                 if node.kind == "variable" and node.value != "run":
                     names[node.value] = self._resolve(node.value, findings, trail)
+                elif node.kind == "call" and (
+                    declared := self.functions.find(node.value, source.place, findings, trail)
+                ):
+                    functions[node.value] = declared
             except QueryMistake as mistake:
                 mistake.offset = node.start
                 mistakes.append(mistake)
-        query = Query(source.text, source.place, tree, self.current, self.item, names, self.visible)
-        for found in (*mistakes, *mistakes_in(query)):
-            findings.append(found.at(source.locate(found.offset)))
+        around = (self.current, self.item, names, self.visible, functions)
+        query = Query(source.text, source.place, tree, *around, offset=source.offset)
+        taken = {found.offset for found in mistakes}
+        mistakes += [
+            it for it in mistakes_in(query, self.functions.places) if it.offset not in taken
+        ]
+        findings += [found.at(source.locate(found.offset)) for found in mistakes]
         return query
 
     def _resolve(self, name: str, findings: list[Finding], trail: _Trail) -> Loop | Variable:
@@ -134,6 +208,8 @@ class Scope:
             return self.item
         scope: Scope | None = self
         while scope is not None:
+            if scope._parent is None:
+                scope.asked.add(name)
             if name in scope._needing_item:
                 scope = scope._seeing(self.item, name)
             if name in scope._bound:

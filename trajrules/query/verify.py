@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from trajrules.diagnostics import nearest
 from trajrules.query.checked import Query
@@ -14,12 +14,12 @@ from trajrules.query.syntax import Node
 _OTHER_NAMES = {"len": "length", "count": "length", "size": "length", "unique": "distinct"}
 
 
-def mistakes_in(query: Query) -> Iterator[QueryMistake]:
+def mistakes_in(query: Query, declared: Iterable[str]) -> Iterator[QueryMistake]:
     arguments: set[int] = set()
     for node in query.node.walk() if query.node else ():
         if node.kind == "call":
             arguments.update(map(id, node.children))
-            yield from _call_mistakes(node, query)
+            yield from _call_mistakes(node, query, declared)
         elif node.kind == "expref" and id(node) not in arguments:
             message = "'&' belongs only before an argument of map, sort_by, min_by or max_by"
             yield QueryMistake("query-syntax", message, node.start, "write && for 'and'")
@@ -27,19 +27,21 @@ def mistakes_in(query: Query) -> Iterator[QueryMistake]:
             yield QueryMistake("query-syntax", "a slice's step cannot be 0", node.start)
 
 
-def _call_mistakes(call: Node, query: Query) -> Iterator[QueryMistake]:
+def _call_mistakes(call: Node, query: Query, declared: Iterable[str]) -> Iterator[QueryMistake]:
     name, given = call.value, len(call.children)
     function = query.function(name)
     if function is None:
-        close = _OTHER_NAMES.get(name) or nearest(name, FUNCTIONS)
+        close = _OTHER_NAMES.get(name) or nearest(name, {*FUNCTIONS, *declared} - {name})
         hint = f"did you mean {close}()?" if close else ""
         yield QueryMistake("unknown-function", f"unknown function {name}()", call.start, hint)
         return
     wanted = len(function.parameters)
     if given < wanted or (given > wanted and not function.variadic):
-        count = f"{'at least ' if function.variadic else ''}{wanted} argument{'s' * (wanted > 1)}"
+        count = f"{'at least ' if function.variadic else ''}{wanted} argument{'s' * (wanted != 1)}"
         hint = "it takes " + ", then ".join(parameter.wanted for parameter in function.parameters)
-        yield QueryMistake("arity", f"{name}() takes {count}, not {given}", call.start, hint)
+        yield QueryMistake(
+            "arity", f"{name}() takes {count}, not {given}", call.start, hint * bool(wanted)
+        )
         return
     for position, argument in enumerate(call.children):
         parameter = function.parameter(position)

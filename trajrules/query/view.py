@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from trajrules import jsontext
 from trajrules.query.errors import QueryError
+from trajrules.query.supplied import SuppliedCalls
 from trajrules.trajectory import USAGE_FIELDS, Message, Step, Trajectory, settle_turns
 from trajrules.values import Json, exact
 
@@ -56,11 +57,16 @@ class RunView:
     _message_ids: set[int] | None = None
     counted_as_failed: Sequence[int] = ()
 
-    def __init__(self, run: Trajectory) -> None:
+    def __init__(self, run: Trajectory, supplied: SuppliedCalls | None = None) -> None:
         self.run = run
+        self._supplied = supplied
         self.steps: Sequence[Step] = run.steps
         self.tools = [step.tool for step in run.steps]
         self.positions = range(len(self.tools))
+
+    @property
+    def supplied(self) -> SuppliedCalls:
+        return self._supplied or SuppliedCalls({})
 
     def count_as_failed(self, positions: Sequence[int]) -> None:
         """Take copies of those steps, with their text as the error."""

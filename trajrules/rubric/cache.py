@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
-from trajrules.language.reading import ReadFile
+from trajrules.language.files import ReadFile
 from trajrules.rubric.compiled import CompiledRubric
 
 _MOST_KEPT = 32

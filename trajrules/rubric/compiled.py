@@ -4,46 +4,86 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cache
 
 from trajrules.checks.base import Check, error_result
 from trajrules.checks.user_code import judge_in_python
+from trajrules.diagnostics import Finding, InputError, Location, RubricError, nearest
 from trajrules.engine.evidence import reason_of
-from trajrules.engine.program import Program
+from trajrules.engine.program import Program, Viewer
+from trajrules.jsontext import quote
 from trajrules.query.checked import Query
+from trajrules.query.supplied import Supplied, SuppliedCalls
 from trajrules.query.view import RunView
-from trajrules.rules.rubric import CheckedRubric
+from trajrules.rules.assertions import Assertion
+from trajrules.rules.rubric import ANY_SCENARIO, CheckedRubric
 from trajrules.score import CheckResult, Outcome, Score, ScoreTemplate
 from trajrules.trajectory import Trajectory
 
 
 class CompiledRubric:
-    """One program for each `error_when` among the checks. Threads and rubrics may share it."""
+    """Threads and rubrics may share it. A suite compiles each case when its first run comes."""
 
-    def __init__(self, checked: CheckedRubric) -> None:
+    def __init__(self, checked: CheckedRubric, suite: CompiledRubric | None = None) -> None:
         self.checked = checked
+        self._cases: dict[str, CompiledRubric] = {}
+        if checked.cases:  # they share the code of the checks that they leave alone
+            self._shared = {check.assertion for check in checked.checks}
+            self._program, self._viewer = cache(Program), cache(Viewer)
+            return
+        if checked.mistakes:  # a suite's shared check may need a name that only its cases define
+            raise RubricError(checked.mistakes)
         ruled = [(check, check.assertion) for check in checked.checks if check.assertion]
-        groups: dict[tuple[Query, ...], list[int]] = {}
-        for position, (check, _) in enumerate(ruled):
-            groups.setdefault(checked.error_when_of(check), []).append(position)
+        groups: dict[tuple[Query, ...], dict[bool, dict[int, Assertion]]] = {}
+        for position, (check, assertion) in enumerate(ruled):
+            parts = groups.setdefault(checked.error_when_of(check), {})
+            parts.setdefault(bool(suite and assertion in suite._shared), {})[position] = assertion
         self._programs = [
-            Program([ruled[at][1] for at in positions], own) for own, positions in groups.items()
+            (
+                (suite._viewer if suite else Viewer)(error_when),
+                [
+                    (suite._program if suite and shared else Program)(tuple(part.values()))
+                    for shared, part in parts.items()
+                ],
+            )
+            for error_when, parts in groups.items()
         ]
-        order = [position for positions in groups.values() for position in positions]
-        self._order = sorted(range(len(order)), key=order.__getitem__) if len(groups) > 1 else ()
-        self._in_python = [at for at, check in enumerate(checked.checks) if not check.assertion]
-        if self._in_python:
-            first = checked.checks[self._in_python[0]]
-            self._for_python = Program([], checked.error_when_of(first))
+        order = [at for parts in groups.values() for part in parts.values() for at in part]
+        self._order = sorted(range(len(order)), key=order.__getitem__) * (order != sorted(order))
+        self._in_python = [
+            (at, check.code, Viewer(checked.error_when_of(check)))
+            for at, check in enumerate(checked.checks)
+            if not check.assertion
+        ]
         headings = tuple(check.heading for check, _ in ruled)
         self._template = ScoreTemplate(headings, checked.name, checked.hash, checked.pass_threshold)
 
-    def grade(self, run: Trajectory, objects: Sequence[Check] = ()) -> Score:
-        """`objects` are its checks as Python objects, which those that run code need."""
+    def case(self, scenario: str, source: str | None = None) -> CompiledRubric:
+        """What grades that scenario. If a suite has nothing for it, InputError."""
+        cases = self.checked.cases
+        if not cases:
+            return self
+        name = scenario if scenario in cases else ANY_SCENARIO
+        if name not in cases:
+            close = nearest(str(scenario), cases, cutoff=0)
+            hint = f"the nearest is {quote(close)}; a case named '*' would take any other"
+            raise InputError(f"no case is for the scenario {quote(scenario)}: {hint}", source)
+        if name not in self._cases:
+            self._cases[name] = CompiledRubric(cases[name], self)
+        return self._cases[name]
+
+    def grade(self, run: Trajectory, functions: Supplied | None = None) -> Score:
+        if self.checked.cases:
+            return self.case(run.scenario, run.source).grade(run, functions)
+        if not self.checked.checks:
+            raise RubricError([no_checks(self.checked)])
+        supplied = SuppliedCalls(functions) if functions else None
         outcomes: list[Outcome] = []
         failed: Sequence[int] = ()
-        for program in self._programs:
-            view = program.view(run)
-            outcomes += program.outcomes(view)
+        for viewer, programs in self._programs:
+            view = viewer.view(run, supplied)
+            for program in programs:
+                outcomes += program.outcomes(view)
             if type(view) is RunView and view.counted_as_failed:
                 failed = tuple(sorted({*failed, *view.counted_as_failed}))
         if self._order:
@@ -54,10 +94,18 @@ class CompiledRubric:
         )
         score.run_hash, score.error_when_steps = run.hash, failed
         if self._in_python:
-            view = self._for_python.view(run)
-            for position in self._in_python:
-                score.results.insert(position, _judged(objects[position], view))
+            view = self._in_python[0][2].view(run, supplied)  # they all follow every file
+            for position, check, _ in self._in_python:
+                score.results.insert(position, _judged(check, view))
         return score
+
+
+def no_checks(rubric: CheckedRubric) -> Finding:
+    if not (rubric.documents and (rules := rubric.documents[-1].root / "rules").value):
+        where = Location(rubric.name or "<rubric>")
+        return Finding("no-checks", "a rubric needs at least one check", where)
+    hint = "name a rule in a check, here or in another file: use: FILE#NAME"
+    return rules.key_finding("no-checks", "this file has only rules, so it grades nothing", hint)
 
 
 def _judged(check: Check, view: RunView | Outcome) -> CheckResult:

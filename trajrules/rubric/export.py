@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from trajrules.checks.construction import BuiltIn
 from trajrules.diagnostics import Finding, Location, RubricError, TrajrulesError
 from trajrules.jsontext import quote, shorten
 from trajrules.language.checking import check_rubric
-from trajrules.language.merging import merge
-from trajrules.language.reading import read_data, read_no_file, read_text
-from trajrules.language.shorthands import default_heading
+from trajrules.language.files import read_no_file
+from trajrules.language.reading import read_data, read_text
+from trajrules.language.shorthands import default_category, default_name
 from trajrules.language.tool_names import ExactName
 from trajrules.language.validation import validate
 from trajrules.language.writing import to_yaml_text
@@ -17,15 +18,13 @@ from trajrules.rules.assertions import operand_parts
 from trajrules.rules.rubric import CheckedCheck, CheckedRubric, Context, distinct_names
 from trajrules.values import Json, equal
 
-_PREDICATES = ("ArgPredicate", "AllCallsValid", "EndStatePredicate")
-
 
 def rubric_text(rubric: CheckedRubric) -> str:
     """RubricError names every check that a file cannot hold."""
     file = rubric.name or "<rubric>"
     shared, refusals = shared_keys(rubric.contexts)
     entries = []
-    names = distinct_names([check.name or check.code for check in rubric.checks])
+    names = distinct_names([check.name or type(check.code).__name__ for check in rubric.checks])
     for check, unique in zip(rubric.checks, names, strict=True):
         try:
             entries.append(_entry(check, unique, shared.get("error_when")))
@@ -45,7 +44,7 @@ def rubric_text(rubric: CheckedRubric) -> str:
     }
     text = to_yaml_text({key: value for key, value in keys.items() if value is not None})
     # It might not load, as when it passes a rubric's limits.
-    findings = check_rubric(merge(read_text(text, "<rubric>"), None, read_no_file)).findings
+    findings = check_rubric(read_text(text, "<rubric>"), read_no_file).findings
     if any(finding.severity == "error" for finding in findings):
         raise RubricError(findings)
     return text
@@ -74,7 +73,7 @@ def _plainly(definition: Json) -> Json:
 
 def _entry(check: CheckedCheck, name: str, error_when: str | None) -> dict[str, Json]:
     if check.assertion is None:
-        calls = check.code in _PREDICATES
+        calls = isinstance(check.code, BuiltIn) and hasattr(check.code, "predicate")
         raise TrajrulesError("it calls a predicate" if calls else "it runs Python code of its own")
     spelt = check.assertion.spelt()
     for part in operand_parts(spelt):
@@ -84,12 +83,17 @@ def _entry(check: CheckedCheck, name: str, error_when: str | None) -> dict[str, 
         raise TrajrulesError(f"its rubric lacks the 'error_when' of another, {quote(error_when)}")
     to_yaml_text(spelt)  # refuses what is not JSON
 
-    default_name, category = default_heading(spelt)
-    named = name != default_name or "name" in check.assertion.written
+    category = default_category(spelt)
+    named = name != default_name(spelt) or "name" in check.assertion.written
     entry: dict[str, Json] = {"name": name} if named else {}
     entry |= {"description": check.description} if check.description else {}
     entry |= spelt
-    for key, default in (("category", category), ("weight", 1), ("gating", True)):
+    for key, default in (
+        ("category", category),
+        ("weight", 1),
+        ("gating", True),
+        ("enforce", None),
+    ):
         if getattr(check, key) != default:
             entry[key] = getattr(check, key)
     if "weight" in entry and check.weight < 1e15 and check.weight == int(check.weight):

@@ -3,32 +3,44 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from trajrules.diagnostics import Finding, Location, RubricError
+from trajrules.diagnostics import Finding, Location, RubricError, TrajrulesError, did_you_mean
 from trajrules.jsontext import shorten
 from trajrules.language.checking import check_rubric, too_deep
-from trajrules.language.merging import merge
-from trajrules.language.reading import ReadFile, read_data, read_rubric_file, read_text
+from trajrules.language.files import ReadFile, or_shipped, read_rubric_file
+from trajrules.language.reading import read_data, read_text
+from trajrules.query.supplied import Supplied
 from trajrules.readers import read_run
 from trajrules.rubric.cache import cached, content_key
-from trajrules.rubric.compiled import CompiledRubric
+from trajrules.rubric.compiled import CompiledRubric, no_checks
 from trajrules.rubric.rubric import Rubric
 from trajrules.score import Score
+from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
 RubricSource = str | PathLike[str] | Mapping[str, Any] | Rubric
 
 
-def load_rubric(source: RubricSource) -> Rubric:
-    """Load and compile a rubric from a YAML or JSON file, or from a mapping.
+def load_rubric(
+    source: RubricSource, *, functions: Supplied | None = None, to_grade: bool = True
+) -> Rubric:
+    """Load and compile a rubric from a YAML or JSON file, `trajrules:NAME`, or a mapping.
 
     RubricError lists every mistake. What is only suspicious is in the rubric's `warnings`.
+    `functions` are those that it declares without a query. Unless it is loaded `to_grade`, they
+    may be missing, and the file may hold only rules.
     """
-    return source if isinstance(source, Rubric) else Rubric.of_compiled(_loaded(source))
+    if not isinstance(source, Rubric):
+        compiled = _loaded(source)
+        return Rubric.of_compiled(compiled, _needed(compiled, functions, to_grade))
+    if functions is not None:
+        raise TrajrulesError("this rubric is loaded already: give its functions where it is loaded")
+    return source
 
 
 def parse_rubric(
@@ -36,12 +48,32 @@ def parse_rubric(
     path: Path | None = None,
     *,
     read_file: ReadFile = read_rubric_file,
+    functions: Supplied | None = None,
+    to_grade: bool = True,
 ) -> Rubric:
     """The same for a rubric's own text, or data, as if it were the file `path`.
 
-    Every file that it extends is opened by `read_file`, which may refuse with OSError.
+    Every other file that it names, but for a shipped one, is opened by `read_file`, which may
+    refuse with OSError.
     """
-    return Rubric.of_compiled(_compiled(content, path, read_file))
+    compiled = _compiled(content, path, or_shipped(read_file))
+    return Rubric.of_compiled(compiled, _needed(compiled, functions, to_grade))
+
+
+def _needed(compiled: CompiledRubric, functions: Supplied | None, to_grade: bool) -> Supplied:
+    """The supplied functions that a rubric can call. Others are left out, so need not pickle."""
+    checked, functions = compiled.checked, functions or {}
+    mistakes = [] if checked.checks or checked.cases else [no_checks(checked)]
+    for it in checked.supplied:
+        if not callable(functions.get(it.name)):
+            state = "is not callable" if it.name in functions else "was not supplied"
+            message = f"the function {it.name}() has no query, and {state}"
+            hint = f"give functions={{'{it.name}': ...}}, or --functions FILE.py"
+            close = "" if it.name in functions else did_you_mean(it.name, functions)
+            mistakes.append(it.place.key_finding("missing-function", message, close or hint))
+    if mistakes and to_grade:
+        raise RubricError(mistakes)
+    return {it.name: functions[it.name] for it in checked.supplied if it.name in functions}
 
 
 def _loaded(source: str | PathLike[str] | Mapping[str, Any]) -> CompiledRubric:
@@ -65,8 +97,8 @@ def _compiled(
 
     def build(read: ReadFile) -> CompiledRubric:
         path = None if file is None else Path(file)
-        document = (read_data if as_data else read_text)(content, str(path or "<rubric>"))
-        checked = check_rubric(merge(document, path, read))
+        document = (read_data if as_data else read_text)(content, str(path or "<rubric>"), path)
+        checked = check_rubric(document, read)
         if any(finding.severity == "error" for finding in checked.findings):
             raise RubricError(checked.findings)
         try:
@@ -89,16 +121,21 @@ def grade(
     scenario: str | None = None,
     model: str | None = None,
     trial: int | None = None,
+    functions: Supplied | None = None,
 ) -> Score:
     """Grade one run: a `Trajectory`, or decoded data in any supported format.
 
     The keywords add what a transcript lacks. A rubric is compiled again only when it changes.
     """
-    loaded = rubric if isinstance(rubric, Rubric) else _loaded(rubric)
-    if isinstance(loaded, CompiledRubric):  # the caller has no other way to see them
-        for finding in loaded.checked.findings:
+    grader: Callable[[Trajectory], Score]
+    if isinstance(rubric, Rubric):
+        grader = load_rubric(rubric, functions=functions).grade
+    else:
+        compiled = _loaded(rubric)
+        grader = partial(compiled.grade, functions=_needed(compiled, functions, True))
+        for finding in compiled.checked.findings:  # the caller has no other way to see them
             warnings.warn(str(finding), stacklevel=2)
-    return loaded.grade(
+    return grader(
         read_run(
             run,
             final_state=final_state,

@@ -10,10 +10,11 @@ from typing import Any, Self
 from trajrules.checks.base import Check, WrittenCheck, as_checked, deciding_values, is_rule
 from trajrules.checks.changes import Watch
 from trajrules.diagnostics import Finding, Location, RubricError
+from trajrules.query.supplied import Supplied
 from trajrules.readers import read_run
-from trajrules.rubric.compiled import CompiledRubric
+from trajrules.rubric.compiled import CompiledRubric, no_checks
 from trajrules.rubric.export import rubric_text
-from trajrules.rules.rubric import CheckedRubric, Example
+from trajrules.rules.rubric import ANY_SCENARIO, CheckedRubric, Example
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
 from trajrules.values import copied
@@ -36,7 +37,7 @@ class Rubric:
     def __new__(cls, *_: Any, **__: Any) -> Self:
         # Not in __init__, which a dataclass that extends this one replaces.
         self = super().__new__(cls)
-        self.warnings, self._file, self._ready = [], _NO_FILE, None
+        self.warnings, self._file, self._ready, self._functions = [], _NO_FILE, None, {}
         return self
 
     def __init__(
@@ -53,16 +54,17 @@ class Rubric:
         self.allow_gaps = allow_gaps
         self.warnings: list[Finding]
         self._file: CheckedRubric  # what a file gives beside its checks
-        self._ready: tuple[Watch, CompiledRubric] | None
+        self._ready: tuple[Watch, CompiledRubric, Supplied] | None
+        self._functions: Supplied
 
     @classmethod
-    def of_compiled(cls, compiled: CompiledRubric) -> Self:
+    def of_compiled(cls, compiled: CompiledRubric, functions: Supplied) -> Self:
         """A rubric of its own, which shares the compiled one until it is changed."""
-        file = compiled.checked
-        checks, threshold = map(WrittenCheck.of, file.checks), file.pass_threshold
+        file, threshold = compiled.checked, compiled.checked.pass_threshold
+        checks = [it.code or WrittenCheck.of(it, functions) for it in file.checks]
         self = cls(checks, file.name, pass_threshold=threshold, allow_gaps=file.allow_gaps)
-        self.warnings, self._file = list(file.findings), file
-        self._ready = Watch(self.checks, deciding_values), compiled
+        self.warnings, self._file, self._functions = list(file.findings), file, functions
+        self._ready = Watch(self.checks, deciding_values), compiled, functions
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -83,21 +85,51 @@ class Rubric:
 
     def compile(self) -> CompiledRubric:
         """Compile now, rather than at the first run. A mistake raises RubricError."""
+        return self._current()[1]
+
+    def _current(self) -> tuple[Watch, CompiledRubric, Supplied]:
         ready = self._ready
         if ready is not None and ready[0].is_current(self.checks):
-            return ready[1]
+            return ready
         if mistake := self._mistake():
             raise RubricError([Finding(*mistake, Location(self.name or "<rubric>"))])
-        watch = Watch(self.checks, deciding_values)
-        checked = replace(
-            self._file,
+        watch, checks = Watch(self.checks, deciding_values), self.checks
+        checked = self._file.edited(
+            tuple(as_checked(check, is_rule(check)) for check in checks),
             name=self.name,
-            checks=tuple(as_checked(check, is_rule(check)) for check in self.checks),
             pass_threshold=self.pass_threshold,
             allow_gaps=self.allow_gaps,
         )
-        self._ready = ready = watch, CompiledRubric(checked)
-        return ready[1]
+        if not (checked.checks or checked.cases):
+            raise RubricError([no_checks(checked)])
+        self._ready = ready = watch, CompiledRubric(checked), self._all_functions()
+        return ready
+
+    def _all_functions(self) -> Supplied:
+        """Its own, and those that came with checks from other rubrics."""
+        functions = dict(self._functions)
+        for check in self.checks:
+            for name, function in check.functions.items() if type(check) is WrittenCheck else ():
+                if functions.setdefault(name, function) != function:
+                    message = f"its checks come with two different functions named {name}()"
+                    where = Location(self.name or "<rubric>")
+                    raise RubricError([Finding("duplicate-name", message, where)])
+        return functions
+
+    @property
+    def functions(self) -> Supplied:
+        """The Python functions that were supplied for it."""
+        return dict(self._current()[2])
+
+    @property
+    def cases(self) -> tuple[str, ...]:
+        """The scenarios of its cases, `*` included. It has none unless it is a suite."""
+        return tuple(self._file.cases)
+
+    def for_scenario(self, scenario: str) -> Rubric:
+        """A suite's case as a rubric of its own, or InputError. Any other rubric is itself."""
+        _, compiled, functions = self._current()
+        return Rubric.of_compiled(compiled.case(scenario), functions) if self.cases else self
 
     @property
     def checked(self) -> CheckedRubric:
@@ -109,8 +141,6 @@ class Rubric:
         return self.checked if self._file.documents else None
 
     def _mistake(self) -> tuple[str, str] | None:
-        if not self.checks:
-            return "no-checks", "a rubric needs at least one check"
         for check in self.checks:
             if not isinstance(check, Check):
                 return "wrong-type", f"a rubric's checks must be Check objects, not {check!r}"
@@ -138,13 +168,19 @@ class Rubric:
         return tuple(replace(it, run=copied(it.run)) for it in self._file.examples)
 
     def covers(self, scenario: str) -> bool:
-        """Whether its `scenarios` match. A rubric without any covers every scenario."""
+        """Whether its `scenarios` match. A rubric without any covers every scenario.
+
+        A suite covers only those that it has a case for.
+        """
+        if (cases := self._file.cases) and scenario not in cases and ANY_SCENARIO not in cases:
+            return False
         return not self.scenarios or any(fnmatchcase(scenario, glob) for glob in self.scenarios)
 
     def grade(self, trajectory: Trajectory | Any) -> Score:
         """Grade one run: a `Trajectory`, or decoded data in any supported format."""
         run = trajectory if isinstance(trajectory, Trajectory) else read_run(trajectory)
-        return self.compile().grade(run, self.checks)
+        _, compiled, functions = self._current()
+        return compiled.grade(run, functions)
 
     def grade_all(self, trajectories: Iterable[Trajectory | Any]) -> list[Score]:
         return [self.grade(run) for run in trajectories]

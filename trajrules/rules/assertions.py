@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from trajrules.places import Place
-from trajrules.query.checked import Loop, Query, Variable
+from trajrules.query.checked import Declared, Loop, Query, Variable
 from trajrules.query.scope import Scope
 from trajrules.values import Json
 
-HEADING_KEYS = ("name", "description", "category", "weight", "gating", "lint_ignore")
+HEADING_KEYS = ("name", "description", "category", "weight", "gating", "enforce", "lint_ignore")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class Test:
     partial: bool
     wording: Wording
     blame: Query | None  # the wording's, checked
+    normalize: Query | None
 
 
 @dataclass(frozen=True)
@@ -83,20 +84,69 @@ class Group:
 
 @dataclass(frozen=True)
 class ShorthandUse:
-    """`operand` is as written. The one part is the assertion that it stands for."""
+    """`operand` is as written. `lower` gives what it stands for, from the values of its `queries`.
+
+    If those are known at load, `filled` is the operand with them, and that assertion is the one
+    part. Otherwise it has no part, and `handed_on` lists the `$query`s that the part will hold.
+    """
 
     name: str
     operand: Json
+    queries: tuple[Query, ...]
+    lower: Callable[[Sequence[Json]], Assertion]
+    filled: Json = None
+    parts: tuple[Assertion, ...] = ()
+    handed_on: tuple[Query, ...] = ()
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A parameter's value. If it has `queries`, each run's value must be held to the `schema`."""
+
+    variable: Variable
+    schema: Json
+    queries: tuple[Query, ...] = ()
+
+
+@dataclass(frozen=True)
+class RuleUse:
+    """The one part is the `rule`'s assertion. `foreign` is its file's scope, if another."""
+
+    rule: Place
+    arguments: tuple[Argument, ...]
     parts: tuple[Assertion]
+    foreign: Scope | None
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The `among` of a `pair`."""
+
+    items: Query
+    loop: Loop
 
 
 @dataclass(frozen=True)
 class Quantifier:
-    kind: Literal["each", "some"]
+    kind: Literal["each", "some", "pair"]
     items: Query
     loop: Loop
     alias: str | None = None
     partial: bool = False
+    among: Pairing | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    """`parts` are its plain text and its holes."""
+
+    text: str
+    place: Place
+    parts: tuple[str | Query, ...]
+
+    @property
+    def holes(self) -> list[Query]:
+        return [part for part in self.parts if isinstance(part, Query)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +156,7 @@ class Assertion:
     `scope` is that of its body, and `variables` are those of its own `let`.
     """
 
-    body: Test | Group | ShorthandUse | None
+    body: Test | Group | ShorthandUse | RuleUse | None
     place: Place
     written: Mapping[str, Json]
     scope: Scope
@@ -114,6 +164,7 @@ class Assertion:
     when: Query | None = None
     variables: tuple[Variable, ...] = ()
     if_skipped: Literal["pass", "fail"] | None = None
+    message: Message | None = None
 
     @property
     def parts(self) -> tuple[Assertion, ...]:
@@ -126,11 +177,36 @@ class Assertion:
         return replace(self, body=replace(body, parts=tuple(parts))) if self.parts else self
 
     def walk(self) -> Iterator[Assertion]:
-        """Itself and every assertion inside it, those that shorthands stand for included."""
+        """Itself and every assertion inside it, those of its rules and shorthands included."""
         yield self
         for part in self.parts:
             yield from part.walk()
 
+    def queries(self) -> Iterator[Query]:
+        """Those that decide its verdict, apart from its parts' and those of the names they use."""
+        body, loop = self.body, self.quantifier
+        yield from filter(None, (loop and loop.items, loop and loop.among and loop.among.items))
+        yield from filter(None, [self.when])
+        if isinstance(body, Test):
+            yield from filter(None, (body.query, body.normalize))
+            yield from queries_in(WrittenMatcher(body.comparisons))
+        elif isinstance(body, ShorthandUse):
+            yield from (*body.queries, *body.handed_on)
+        elif isinstance(body, RuleUse):
+            yield from (query for argument in body.arguments for query in argument.queries)
+
     def spelt(self) -> dict[str, Json]:
-        """`written`, less the keys that belong to a whole check."""
-        return {key: value for key, value in self.written.items() if key not in HEADING_KEYS}
+        """`written`, less the keys that belong to a whole check or a whole rule."""
+        return {k: v for k, v in self.written.items() if k not in HEADING_KEYS and k != "params"}
+
+
+def reached(queries: Iterable[Query]) -> Iterator[Query]:
+    """The queries, and those of every name and function that they use, directly or not."""
+    pending, seen = list(queries), set[Variable | Declared]()
+    while pending:
+        yield (query := pending.pop())
+        for used in (*query.names.values(), *query.functions.values()):
+            if not isinstance(used, Loop) and used not in seen:
+                seen.add(used)
+                inner = used.value if isinstance(used, Variable) else used.body
+                pending += [inner] if isinstance(inner, Query) else []

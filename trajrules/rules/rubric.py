@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Literal
 
 from trajrules.diagnostics import Finding, Location
 from trajrules.places import Document, Place
-from trajrules.query.checked import Query, QueryText, Variable
+from trajrules.query.checked import Declared, Query, Variable
 from trajrules.query.scope import Scope
-from trajrules.rules.assertions import Assertion
+from trajrules.rules.assertions import Assertion, reached
+from trajrules.rules.hashing import digest, meaning_of, spelt_lets
 from trajrules.score import Heading, RunStatus
 from trajrules.values import Json
 
 GENERAL = "general"
+ANY_SCENARIO = "*"
+_EDITABLE = ("name", "category", "weight", "gating", "description")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,11 @@ class Context:
     scope: Scope = field(default_factory=lambda: Scope({}))
     variables: tuple[Variable, ...] = ()
     error_when: Query | None = None
+    mistakes: tuple[Finding, ...] = ()
 
     def spelt(self) -> dict[str, Json]:
         """Its `let` and `error_when`, as a rubric would spell them."""
-        lets = {
-            name: it.text if isinstance(it, QueryText) else {"$literal": it.value}
-            for name, it in self.scope.definitions.items()
-        }
+        lets = spelt_lets(self.scope)
         data: dict[str, Json] = {"let": lets} if lets else {}
         return data | ({"error_when": self.error_when.text} if self.error_when else {})
 
@@ -43,7 +44,8 @@ class Context:
 class CheckedCheck:
     """A check of a file, with that file's `context`, or one made in Python, which has none.
 
-    One that runs Python code has no `assertion`; `code` names its class.
+    One that runs Python code has no `assertion`; `code` is its object. `label` tells people what
+    a check with no name is about.
     """
 
     name: str
@@ -54,7 +56,10 @@ class CheckedCheck:
     context: Context | None = None
     description: str = ""
     lint_ignore: tuple[str, ...] = ()
-    code: str = ""
+    enforce: Literal["call", "end"] | None = None
+    label: str = ""
+    mistakes: tuple[Finding, ...] = ()
+    code: Any = None
 
     @property
     def place(self) -> Place:
@@ -64,12 +69,24 @@ class CheckedCheck:
     def heading(self) -> Heading:
         where = self.place.location()
         location = f"{where.file}:{where.line}" if where.line else None
-        return Heading(self.name, self.category, self.weight, self.gating, location)
+        label = self.label if re.fullmatch(r"check-\d+", self.name) else ""
+        return Heading(
+            self.name,
+            self.category,
+            self.weight,
+            self.gating,
+            location,
+            self.description,
+            label,
+        )
 
 
 @dataclass(frozen=True)
 class Example:
-    """A run, given as data or as a `file`, and the verdict that it must get."""
+    """A run, given as data or as a `file`, and the verdict that it must get.
+
+    With `use`, that rule is its one `check`, in place of the rubric's.
+    """
 
     name: str
     status: RunStatus
@@ -77,6 +94,7 @@ class Example:
     file: Path | None
     fails: tuple[str, ...] | None
     place: Place
+    check: CheckedCheck | None = None
 
     @property
     def location(self) -> Location:
@@ -85,7 +103,11 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class CheckedRubric:
-    """It never changes, so threads and caches share it. `documents` ends with its own file."""
+    """It never changes, so threads and caches share it. `documents` ends with its own file.
+
+    A suite has `cases`, each a whole rubric, and its own `checks` are only what they start from.
+    `files` adds those of its rules and cases. `supplied` are the functions that grading needs.
+    """
 
     name: str = ""
     checks: tuple[CheckedCheck, ...] = ()
@@ -97,12 +119,40 @@ class CheckedRubric:
     examples: tuple[Example, ...] = ()
     documents: tuple[Document, ...] = ()
     findings: tuple[Finding, ...] = ()
+    cases: Mapping[str, CheckedRubric] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+    unused_rules: tuple[Assertion, ...] = ()
+    functions: tuple[Declared, ...] = ()
+    supplied: tuple[Declared, ...] = ()
+
+    @property
+    def mistakes(self) -> list[Finding]:
+        """Those that checking found in its checks and their names."""
+        of_names = [it for context in self.contexts for it in context.mistakes]
+        return of_names + [it for check in self.checks for it in check.mistakes]
 
     @cached_property
     def contexts(self) -> list[Context]:
         """Those of the files that its checks come from, and its own."""
         found = [*(check.context for check in self.checks), self.context]
         return list(dict.fromkeys(filter(None, found)))
+
+    def edited(self, checks: tuple[CheckedCheck, ...], **settings: Any) -> CheckedRubric:
+        """With its checks as Python has left them. An edit of a shared one reaches each case."""
+        then, now = ({it.place: it for it in side} for side in (self.checks, checks))
+        added = [check for check in checks if check.place not in then]
+
+        def in_case(check: CheckedCheck) -> CheckedCheck:
+            if (old := then.get(check.place)) is None or (new := now[check.place]).code:
+                return now.get(check.place, check)
+            changed = (key for key in _EDITABLE if getattr(old, key) != getattr(new, key))
+            return replace(check, **{key: getattr(new, key) for key in changed})
+
+        cases = {}
+        for scenario, case in self.cases.items():
+            kept = [in_case(it) for it in case.checks if it.place in now or it.place not in then]
+            cases[scenario] = replace(case, checks=(*kept, *added), **settings)
+        return replace(self, checks=checks, cases=cases, **settings)
 
     def error_when_of(self, check: CheckedCheck) -> tuple[Query, ...]:
         """A check from a file follows that file's. One made in Python follows every file's."""
@@ -111,20 +161,21 @@ class CheckedRubric:
 
     @cached_property
     def hash(self) -> str:
-        """A short hash of what decides its verdicts. Stored results hold it, so it must last."""
+        """A short hash of what decides its verdicts. A suite's results have those of its cases."""
+        if self.cases:
+            return digest({scenario: case.hash for scenario, case in self.cases.items()})
         threshold = self.pass_threshold
+        marking = reached(it.error_when for it in self.contexts if it.error_when)
+        called = [it for query in marking for it in query.functions.values()]
         meaning = [
             [[it.name, it.category, float(it.weight), it.gating] for it in self.checks],
-            [it.assertion.spelt() for it in self.checks if it.assertion],
+            [meaning_of(it.assertion) for it in self.checks if it.assertion],
             [data for context in self.contexts if (data := context.spelt())],
-            [it.code for it in self.checks if not it.assertion],
+            [type(it.code).__qualname__ for it in self.checks if not it.assertion],
             [None if threshold is None else float(threshold), self.allow_gaps],
+            *([(it.place / "params").value, it.body and it.body.text] for it in called),
         ]
-        try:
-            text = json.dumps(meaning, sort_keys=True, default=str)
-        except TypeError:  # a Python operand with keys that JSON cannot have, or cannot sort
-            text = json.dumps(repr(meaning))
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        return digest(meaning)
 
 
 def distinct_names(names: Sequence[str], kept: Iterable[int] = ()) -> list[str]:

@@ -50,14 +50,7 @@ class CheckResult:
         return self.status == "pass"
 
     def to_dict(self) -> dict[str, Any]:
-        record = check_record(self, self, Reason(self.detail, self.steps))
-        if self.description:
-            record["description"] = self.description
-        if self.label:
-            record["label"] = self.label
-        if self.causes:
-            record["causes"] = [cause.to_dict() for cause in self.causes]
-        return record
+        return check_record(self, self, Reason(self.detail, self.steps, self.causes))
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
@@ -81,7 +74,7 @@ class CheckResult:
 
 def check_record(check: Weighted, outcome: Scored, reason: Reason) -> dict[str, Any]:
     status = outcome.status
-    return {
+    record = {
         "name": check.name,
         "category": check.category,
         "status": status,
@@ -92,3 +85,10 @@ def check_record(check: Weighted, outcome: Scored, reason: Reason) -> dict[str, 
         "detail": reason.detail,
         "steps": [*reason.steps],
     }
+    if check.description and status in ("fail", "error"):
+        record["description"] = check.description
+    if check.label:
+        record["label"] = check.label
+    if reason.causes:
+        record["causes"] = [cause.to_dict() for cause in reason.causes]
+    return record

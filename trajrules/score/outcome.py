@@ -26,10 +26,15 @@ class Cause(Struct, frozen=True, gc=False):
 
 
 class Reason(Struct, frozen=True, gc=False):
-    """Why an assertion came out as it did, and the indices of the calls to blame."""
+    """Why an assertion came out as it did, and the indices of the calls to blame.
+
+    `messages` are the author's own, as `detail` shows them.
+    """
 
     detail: str
     steps: Sequence[int] = ()
+    causes: Sequence[Cause] = ()
+    messages: Sequence[str] = ()
 
 
 class Outcome(Struct, frozen=True):
@@ -48,6 +53,8 @@ class Heading(Struct, frozen=True):
     weight: float
     gating: bool
     location: str | None = None
+    description: str = ""
+    label: str = ""
 
 
 class Weighted(Protocol):
@@ -61,6 +68,10 @@ class Weighted(Protocol):
     def weight(self) -> float: ...
     @property
     def gating(self) -> bool: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def label(self) -> str: ...
 
 
 class Scored(Protocol):

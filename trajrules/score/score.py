@@ -48,6 +48,9 @@ class Score:
                         steps=list(reason.steps),
                         errored=outcome.status == "error",
                         location=heading.location,
+                        description=heading.description * (outcome.status in ("fail", "error")),
+                        label=heading.label,
+                        causes=list(reason.causes),
                     )
                 )
             self._set_results(results)

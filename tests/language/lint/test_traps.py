@@ -224,7 +224,7 @@ TRAPS = {
     "unevaluated-query": [
         (check("each: steps", "query: args.a", "equals: ‸$it.args.b"), "$query"),
         (query("final_answer", "contains: ‸metadata.expected"), "$query"),
-        ("let: {bad: [rm]}\n" + check("tool_not_used: ‸$bad"), "contains("),
+        ("let: {bad: [rm]}\n" + check("tool_not_used: ‸$bad"), "{$query: ...}"),
     ],
     "missing-dollar": [(check("arg_match: {tool: a, expected: {n: {‸at_most: 3}}}"), "$at_most")],
     "odd-tool-name": [

@@ -67,7 +67,9 @@ class CheckAudit:
         self._unhidden = CompiledRubric(replace(rubric.checked, checks=(*self._hiding.values(),)))
 
     def add(self, run: Trajectory, score: Score) -> None:
-        results = zip(self._hiding, self._unhidden.grade(run).results, strict=True)
+        results = zip(
+            self._hiding, self._unhidden.grade(run).results if self._hiding else (), strict=True
+        )
         vacuous = {at for at, result in results if result.status == "skip"}
         for at, (count, result) in enumerate(zip(self._counts, score.results, strict=True)):
             count.statuses[result.status] += 1

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from trajrules.analysis.explain.lowering import chosen_checks
 from trajrules.analysis.explain.probing import Item, Reading, Visit, compile_visits, read, view_of
 from trajrules.engine.assertions import compile_assertion
-from trajrules.engine.program import Program
+from trajrules.engine.program import Viewer
 from trajrules.jsontext import quote
 from trajrules.query.bindings import Frame
 from trajrules.query.checked import Loop, Query, Variable
@@ -25,7 +25,7 @@ from trajrules.values import Json
 
 Role = Literal[
     "let", "when", "query", "$query", "comparator", "each", "some", "item", "shorthand", "all",
-    "any", "not", "part", "error_when",
+    "any", "not", "part", "error_when", "pair",
 ]  # fmt: skip
 
 
@@ -85,7 +85,7 @@ class Explainer:
         # A check that runs Python code has a result, and nothing behind it to show.
         self._checks = {
             self._checked.checks.index(check): (
-                Program([], self._checked.error_when_of(check)),
+                Viewer(self._checked.error_when_of(check)),
                 self._assertion(check.assertion, False) if check.assertion else None,
             )
             for check in chosen_checks(rubric, names)

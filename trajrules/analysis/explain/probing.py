@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from trajrules.diagnostics import Finding, RubricError
 from trajrules.engine.evidence import PASS, UNJUDGEABLE, call_text, reason_of
 from trajrules.engine.loops import emit_loop
-from trajrules.engine.program import Program
+from trajrules.engine.program import Viewer
 from trajrules.jsontext import quote
 from trajrules.language.lint import lint_query
 from trajrules.places import Document
@@ -105,9 +105,9 @@ def compile_visits(
     return visits
 
 
-def view_of(run: Trajectory, program: Program) -> RunView:
-    """The run as a program's checks see it. An `error_when` that cannot judge raises QueryError."""
-    view = program.view(run)
+def view_of(run: Trajectory, viewer: Viewer) -> RunView:
+    """The run as checks see it. An `error_when` that cannot judge raises QueryError."""
+    view = viewer.view(run)
     if isinstance(view, Outcome):
         raise QueryError(reason_of(view).detail)
     return view
@@ -134,7 +134,7 @@ class Probe:
         if any(finding.severity == "error" for finding in self.warnings):
             raise RubricError(self.warnings)
         self._frame = Frame()
-        self._viewer = Program([], [context.error_when] if context.error_when else [])
+        self._viewer = Viewer([context.error_when] if context.error_when else [])
 
         def compile_reading() -> Visit[Reading]:
             return partial(read, compile_checked(source, self._frame))

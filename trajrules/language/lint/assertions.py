@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from trajrules.codes import WARNINGS
+from trajrules.diagnostics import Finding
 from trajrules.language.lint import constant_tests, shapes
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import OperandLint
 from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import ANY, Shape
 from trajrules.language.lint.shorthands import check_shorthand
-from trajrules.rules.assertions import Assertion, Group, Quantifier, ShorthandUse, Test
+from trajrules.language.lint.yaml_text import check_yaml
+from trajrules.query.checked import Query
+from trajrules.rules.assertions import Assertion, Group, RuleUse, ShorthandUse, Test
 from trajrules.values import is_number
 
 _HANDED_ON = ("equals", "contains", "matches", "schema")
@@ -34,28 +38,54 @@ def check_assertion(
         for part in body.parts:
             check_assertion(part, inferrer, notes, negated is not (body.kind == "not"))
     elif isinstance(body, ShorthandUse):
-        check_shorthand(assertion.scope, notes, body, place / body.name, negated)
+        check_shorthand(assertion.scope, inferrer, notes, body, place / body.name, negated)
         # The parts of its operand that it hands on are checked where they end up.
-        for part in body.parts[0].walk():
+        for part in (inner for lowered in body.parts for inner in lowered.walk()):
             _enter(part, inferrer, Notes(), False)
             if isinstance(part.body, Test) and part.body.comparisons[0].name in _HANDED_ON:
                 _compare(part.body, part, inferrer, notes)
-        if isinstance(test := body.parts[0].body, Test) and type(body.operand) is dict:
+        if (
+            body.parts
+            and isinstance(test := body.parts[0].body, Test)
+            and type(body.operand) is dict
+        ):
             constant_tests.check_options(notes, test, body.operand, place / body.name)
+    elif isinstance(body, RuleUse):
+        check_rule(body.parts[0], inferrer, notes, negated)
+        inferrer.check_unused((argument.variable for argument in body.arguments), notes)
+        for query in (it for argument in body.arguments for it in argument.queries):
+            if not any(argument.variable.value is query for argument in body.arguments):
+                inferrer.infer(query, notes)
+    for hole in assertion.message.holes if assertion.message else ():
+        inferrer.infer(hole, notes)
     constant_tests.check_partial(notes, assertion)
     inferrer.check_unused(assertion.variables, notes)
     if around:  # its `when` says nothing about the item beyond it
         inferrer.items[item] = around
 
 
+def check_rule(rule: Assertion, inferrer: Inferrer, notes: Notes, negated: bool) -> None:
+    own = Notes()
+    check_assertion(rule, inferrer, own, negated)
+    for key in rule.spelt():
+        check_yaml(own, rule.place / key)
+    ignored = WARNINGS & set(rule.written.get("lint_ignore", ()))
+    for note in own:
+        if not isinstance(note, Finding) or note.code not in ignored:
+            notes.add(note)
+
+
 def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool) -> None:
     """Give the inferrer the shape of the item that an assertion's body sees."""
     own = Notes()
     if quantifier := assertion.quantifier:
-        items = inferrer.infer(quantifier.items, own)
-        if not items.projected:  # a loop over null is an error, but one over nothing is skipped
-            own.soften()
-        inferrer.enter(quantifier.loop, _item_of(quantifier, items, own))
+        lists = [(quantifier.kind, quantifier.items, quantifier.loop)]
+        lists += [("pair", among.items, among.loop)] if (among := quantifier.among) else []
+        for kind, query, loop in lists:
+            items = inferrer.infer(query, own)
+            if not items.projected:  # a loop over null is an error, but one over nothing is skipped
+                own.soften()
+            inferrer.enter(loop, _item_of(kind, query, items, own))
     if assertion.when:
         guard = inferrer.infer(assertion.when, own, "condition")
         if (item := assertion.when.item) and item in inferrer.items:
@@ -63,18 +93,18 @@ def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool
     notes.include(own, forbidding=negated)
 
 
-def _item_of(quantifier: Quantifier, items: Shape, notes: Notes) -> Shape:
-    spot, item = quantifier.items.locate, items.items()
-    if quantifier.items.generated:
+def _item_of(kind: str, query: Query, items: Shape, notes: Notes) -> Shape:
+    spot, item = query.locate, items.items()
+    if query.generated:
         return item
     if items.cannot_be("list"):
-        message = f"'{quantifier.kind}' needs a list, and this is {items.describe()}"
+        message = f"'{kind}' needs a list, and this is {items.describe()}"
         hint = "for an object, use values(...) or keys(...); for a condition, use 'when'"
         notes.report("type-mismatch", spot, message, hint)
         return ANY
     of_calls = item.origin is not None and item.origin.root in ("args", "result")
-    if quantifier.kind == "each" and items.dropped and of_calls:
-        message = f"'each' never sees the items that lack {items.dropped}"
+    if kind != "some" and items.dropped and of_calls:
+        message = f"'{kind}' never sees the items that lack {items.dropped}"
         hint = f"loop over the items themselves, and move {items.dropped} to the query"
         notes.report("dropped-values", spot, message, hint)
     return item
@@ -82,9 +112,12 @@ def _item_of(quantifier: Quantifier, items: Shape, notes: Notes) -> Shape:
 
 def _compare(test: Test, assertion: Assertion, inferrer: Inferrer, notes: Notes) -> Shape:
     value = inferrer.infer(test.query, notes)
+    if test.normalize:
+        inferrer.enter(test.normalize.current, shapes.STRING)
+        inferrer.infer(test.normalize, notes)
     operands = OperandLint(assertion.scope, inferrer, notes, test.options)
     for comparison in test.comparisons:
-        operands.compare(value, comparison)
+        operands.compare(ANY if test.normalize else value, comparison)
     return value
 
 

@@ -9,6 +9,7 @@ from trajrules.comparators.table import COMPARATORS
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import ORDERINGS, PAIRINGS
 from trajrules.language.lint.shapes import Shape
+from trajrules.language.operands import is_query
 from trajrules.language.shorthands import OPTIONS, SHORTHANDS
 from trajrules.places import Place
 from trajrules.query.checked import Query
@@ -19,6 +20,7 @@ from trajrules.values import Json, is_number, type_name
 _LOOSENS = {
     "tolerance": ("number", "numbers for equality"),
     "ignore_case": ("string", "strings"),
+    "normalize": ("string", "strings"),
     "extra_keys": ("object", "objects"),
     "ignore": ("object", "objects"),
     "unordered": ("list", "lists inside objects"),
@@ -93,7 +95,11 @@ def _types_in(operand: Any) -> Iterator[str]:
 
 def check_options(notes: Notes, test: Test, written: Mapping[str, Json], place: Place) -> None:
     """`written` holds the options that the author gave, at `place`."""
-    given = [name for name in OPTIONS if written.get(name) and name in test.options]
+    given = [
+        name
+        for name in OPTIONS
+        if written.get(name) and name in test.options and not is_query(written[name])
+    ]
     compared = set(_compared_types(test.comparisons)) if given and test.comparisons else {"any"}
     for name in given:
         kind, what = _LOOSENS[name]
@@ -114,6 +120,6 @@ def check_partial(notes: Notes, assertion: Assertion) -> None:
     elif body is None or (isinstance(body, ShorthandUse) and SHORTHANDS[body.name].takes_partial):
         return
     sharing = [name for name, shorthand in SHORTHANDS.items() if shorthand.takes_partial]
-    hint = f"it belongs beside each, {', '.join([*PAIRINGS, *sharing])}"
+    hint = f"it belongs beside each, pair, {', '.join([*PAIRINGS, *sharing])}"
     spot = (assertion.place / "partial").key_location
     notes.report("no-effect", spot, "'partial' has no effect here", hint)

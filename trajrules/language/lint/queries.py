@@ -17,7 +17,7 @@ from trajrules.language.lint.shapes import ANY, BOOLEAN, RUN, STEP, Into, Shape,
 from trajrules.language.lint.source import Source
 from trajrules.language.lint.syntax_traps import SyntaxTraps
 from trajrules.places import Place
-from trajrules.query.checked import Constant, Loop, Query, Variable
+from trajrules.query.checked import Constant, Declared, Loop, Query, Variable
 from trajrules.query.functions import LIST
 from trajrules.query.syntax import Node
 
@@ -31,14 +31,16 @@ class Inferrer:
     def __init__(self) -> None:
         self.items: dict[Loop | None, Shape] = {None: RUN}
         self._known: dict[tuple[Variable, Shape | None], tuple[Shape, Notes]] = {}
+        self._functions: dict[Declared, tuple[Shape, Notes]] = {}
         self._used: set[Place] = set()
         self._numbers = count()
 
     def new_item(self, shape: Shape) -> Shape:
         return replace(shape, identity=f"item{next(self._numbers)}")
 
-    def enter(self, loop: Loop, item: Shape) -> None:
-        self.items[loop] = self.new_item(item)
+    def enter(self, loop: Loop | None, item: Shape) -> None:
+        if loop:
+            self.items[loop] = self.new_item(item)
 
     def infer(self, query: Query, notes: Notes, role: Role = "value") -> Shape:
         if query.node is None:
@@ -63,6 +65,14 @@ class Inferrer:
             self._known[key] = shape, own
         notes.include(self._known[key][1])
         return self._known[key][0]
+
+    def function(self, declared: Declared, notes: Notes) -> Shape:
+        if declared not in self._functions:
+            own = Notes()
+            shape = self.infer(declared.body, own) if declared.body else ANY
+            self._functions[declared] = replace(shape, identity="", implies=None), own
+        notes.include(self._functions[declared][1])
+        return self._functions[declared][0]
 
     def check_unused(self, variables: Iterable[Variable], notes: Notes) -> None:
         for variable in variables:
@@ -297,6 +307,8 @@ class _Inference:
     def _call(self, node: Node, current: Shape) -> Shape:
         function = self._query.function(node.value)
         arguments = [self.shape(child, current) for child in node.children]
+        if declared := self._query.functions.get(node.value):
+            return self._inferrer.function(declared, self._notes)
         if function is None or len(arguments) < len(function.parameters):
             return ANY
         if len(arguments) > len(function.parameters) and not function.variadic:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from trajrules.jsontext import quote
+from trajrules.language.filling import deciding_holes
 from trajrules.language.lint.notes import Notes, PathMention, ToolMention
 from trajrules.language.lint.operands import check_unevaluated
+from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import Origin, ToolName
 from trajrules.language.tool_names import is_wildcard
 from trajrules.places import Place
@@ -17,6 +19,7 @@ from trajrules.rules.assertions import ShorthandUse
 from trajrules.values import Json
 
 _NAMING_TOOLS = ("tool_used", "tool_not_used", "tools_allowed", "tool_order", "first_tool")
+_TOOL_KEYS = ("tool", "by")
 _PATTERN_OR_LIST = re.compile(r"[,|^$?\[\]()\\]|\.\+|^\.\*|[_-]\.\*|^\s|\s$")
 
 
@@ -46,18 +49,33 @@ def _mention_path(notes: Notes, origin: Origin, path: str, place: Place) -> None
 
 
 def check_shorthand(
-    scope: Scope, notes: Notes, shorthand: ShorthandUse, place: Place, negated: bool
+    scope: Scope,
+    inferrer: Inferrer,
+    notes: Notes,
+    shorthand: ShorthandUse,
+    place: Place,
+    negated: bool,
 ) -> None:
     """`place` is the operand's, and `negated` says that it lies under an odd number of `not`s."""
     name, operand = shorthand.name, shorthand.operand
     given = operand if type(operand) is dict else {}
-    named = [pair for key in ("tool", "by") for pair in _names(given.get(key), place / key)]
+    named = [pair for key in _TOOL_KEYS for pair in _names(given.get(key), place / key)]
     if name in _NAMING_TOOLS:
         named += _names(operand, place)
+    # Names that a constant gives, as through `with`, are checked where they are written.
+    for hole, query in zip(deciding_holes(name, operand), shorthand.queries, strict=True):
+        inferrer.infer(query, notes)
+        keys = [key for key in hole.path if type(key) is str]
+        if (known := query.constant) and (
+            keys[-1] in _TOOL_KEYS if keys else name in _NAMING_TOOLS
+        ):
+            named += _names(known.value, known.place)
+    for query in shorthand.handed_on:
+        inferrer.infer(query, notes)
     limited = name == "tool_used" and "max_times" in given and not given.get("min_times")
     forbidden = (name == "tool_not_used" or limited) is not negated
     for tool, where in named:
-        hint = "a shorthand takes names only: for a variable, write a query with contains(...)"
+        hint = "for its value, write {$query: ...}"
         if tool.startswith("$") and check_unevaluated(scope, notes, tool, where, hint):
             continue
         if _PATTERN_OR_LIST.search(tool):
@@ -75,9 +93,9 @@ def check_shorthand(
         message = "every run has 0 calls or more"
         hint = "to forbid the tool, write max_times: 0"
         notes.report("always-holds", (place / "min_times").key_location, message, hint)
-    elif name == "end_state_equals":
+    elif name == "end_state_equals" and type(given.get("path")) is str:
         _mention_path(notes, Origin("final_state"), given["path"], place / "path")
     for argument, where in _names(given.get("same_args"), place / "same_args"):
         for key in ("tool", "by"):
             tools = frozenset(_tool_name(tool) for tool, _ in _names(given[key], place))
-            _mention_path(notes, Origin("args", (), tools), argument, where)
+            _mention_path(notes, Origin("args", (), tools or None), argument, where)

@@ -11,7 +11,17 @@ from trajrules.places import Mark, Place
 from trajrules.query.errors import QueryMistake
 from trajrules.query.syntax import parse
 
-_QUERY_KEYS = ("query", "$query", "each", "some", "when", "error_when")
+_QUERY_KEYS = (
+    "query",
+    "$query",
+    "each",
+    "some",
+    "pair",
+    "among",
+    "normalize",
+    "when",
+    "error_when",
+)
 # People put a space after the # of a comment, and none in `order #\d+` or `#general`.
 _CUT = re.compile(r" #\S")
 _COMMENT = re.compile(r"\s+#")

@@ -1,0 +1,48 @@
+"""A shorthand whose operand comes from the run, and so is lowered and compiled while grading."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+
+from trajrules.engine.evidence import Judge
+from trajrules.query.bindings import Binding, Frame
+from trajrules.query.checked import Loop
+from trajrules.query.errors import QueryError
+from trajrules.query.kinds import Slots
+from trajrules.query.view import RunView
+from trajrules.rules.assertions import Assertion, ShorthandUse
+from trajrules.score import Outcome
+from trajrules.values import Json, copied
+
+
+class LateShorthand:
+    """It gets slots of its own, which start with the items of the loops around it."""
+
+    def __init__(
+        self, use: ShorthandUse, frame: Frame, compile_in: Callable[[Assertion, Frame], Judge]
+    ) -> None:
+        self.use, self.compile_in = use, compile_in
+        self.items: dict[Loop, Binding] = {}
+        loop = use.queries[0].item
+        while loop is not None:
+            self.items[loop], loop = frame.bound[loop], loop.outer
+
+    def judge(self, view: RunView, slots: Slots, values: list[Json]) -> Outcome:
+        try:
+            judge, frame = _compiled(self, json.dumps(copied(values), allow_nan=False))
+        except (TypeError, ValueError) as error:
+            raise error if isinstance(error, QueryError) else QueryError("it is not JSON") from None
+        own = frame.blank_slots()
+        for loop, outer in self.items.items():
+            own[frame.bound[loop].slot or 0] = slots[outer.slot or 0]
+        return judge(view, own)
+
+
+@lru_cache(maxsize=256)  # the trials of one task bring the same operand
+def _compiled(late: LateShorthand, values: str) -> tuple[Judge, Frame]:
+    frame = Frame()
+    for loop, outer in late.items.items():
+        frame.bound[loop] = Binding(outer.kind, slot=frame.new_slot(), loop=loop)
+    return late.compile_in(late.use.lower(json.loads(values)), frame), frame

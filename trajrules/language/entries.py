@@ -1,0 +1,114 @@
+"""A rubric's list of checks, as each file or case adds to it, retunes it and disables from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from trajrules.diagnostics import Finding, did_you_mean
+from trajrules.jsontext import shorten
+from trajrules.language.shorthands import default_name
+from trajrules.language.validation import rubric_schema
+from trajrules.places import Place
+from trajrules.rules.rubric import distinct_names
+from trajrules.wording import some_of
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An item of `checks` in the file or case `layer`. Unless `named`, its name is a default."""
+
+    place: Place
+    layer: Place
+    name: str
+    named: bool
+    retunes: tuple[Place, ...] = ()
+    disabled: bool = False  # it stays in the list, so that no default name shifts
+
+    def keys(self) -> dict[str, Place]:
+        """Where each of its keys was last set."""
+        places = (self.place, *self.retunes)
+        return {key: place / key for place in places for key in place.sound_keys()}
+
+
+def _names(entries: Sequence[Entry]) -> list[str]:
+    names = [entry.name or f"check-{at + 1}" for at, entry in enumerate(entries)]
+    return distinct_names(names, [at for at, entry in enumerate(entries) if entry.named])
+
+
+def _is_retuning(place: Place) -> bool:
+    keys = rubric_schema()["definitions"]["retuning"]["propertyNames"]["enum"]
+    return type(place.value) is dict and "name" in place.value and place.value.keys() <= set(keys)
+
+
+@dataclass
+class Entries:
+    """If `incomplete`, a base could not be read, so an unknown name may be no mistake."""
+
+    _entries: list[Entry] = field(default_factory=list)
+    _positions: dict[str, int] = field(default_factory=dict)  # by explicit name
+    incomplete: bool = False
+
+    def copy(self) -> Entries:
+        return Entries(list(self._entries), dict(self._positions), self.incomplete)
+
+    def named(self) -> list[tuple[str, Entry]]:
+        """Those that count, each with its name in results."""
+        pairs = zip(_names(self._entries), self._entries, strict=True)
+        return [(name, entry) for name, entry in pairs if not entry.disabled]
+
+    def add_layer(self, layer: Place, findings: list[Finding]) -> None:
+        disabled = (layer / "disable").items() if (layer / "disable").is_sound else []
+        checks = (layer / "checks").items()
+        retunes = [place for place in checks if _is_retuning(place)]
+        inherited = self._inherited(layer) if disabled or retunes else {}
+        for place in disabled:
+            if (at := self._find(place, inherited, findings)) is not None:
+                self._entries[at] = replace(self._entries[at], disabled=True)
+        inherited = {name: at for name, at in inherited.items() if not self._entries[at].disabled}
+        for place in checks:
+            if place not in retunes:
+                self._add(place, layer, findings)
+            elif (
+                place.is_sound
+                and (at := self._find(place / "name", inherited, findings)) is not None
+            ):
+                entry = self._entries[at]
+                self._entries[at] = replace(entry, retunes=(*entry.retunes, place))
+
+    def _inherited(self, layer: Place) -> dict[str, int]:
+        """The positions of the checks that a layer inherits, by the names that it knows."""
+        is_case = bool(layer.path) or "scenario" in layer.sound_keys()
+        positions = [
+            at
+            for at, entry in enumerate(self._entries)
+            if is_case or entry.place.document in layer.document.bases
+        ]
+        return dict(zip(_names([self._entries[at] for at in positions]), positions, strict=True))
+
+    def _find(self, place: Place, inherited: dict[str, int], findings: list[Finding]) -> int | None:
+        name = place.value
+        if name not in inherited and not self.incomplete:
+            known = f"they are {some_of(list(inherited))}" if inherited else "there is none"
+            message = f"no inherited check is named '{shorten(name)}'"
+            if place.path[-1] == "name":
+                message += ", and this one has no assertion of its own"
+            hint = did_you_mean(name, inherited) or known
+            findings.append(place.finding("unknown-check", message, hint))
+        return inherited.get(name)
+
+    def _add(self, place: Place, layer: Place, findings: list[Finding]) -> None:
+        entries, given = self._entries, place.sound_keys()
+        entry = Entry(place, layer, given.get("name") or default_name(given), "name" in given)
+        earlier = self._positions.get(entry.name) if entry.named else None
+        if earlier is not None and entries[earlier].layer != layer:
+            entries[earlier] = entry
+            return
+        if earlier is not None:
+            where = entries[earlier].place.location()
+            first = f"line {where.line}" if where.line else where.path
+            message = f"the name '{shorten(entry.name)}' is already used at {first}"
+            findings.append((place / "name").finding("duplicate-name", message))
+        elif entry.named:
+            self._positions[entry.name] = len(entries)
+        entries.append(entry)

@@ -1,0 +1,167 @@
+"""Finds the rule that a `use` names, and binds its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import truediv
+from pathlib import Path
+from typing import Any
+
+from trajrules.comparators.parameters import schema_fault
+from trajrules.diagnostics import Finding, RubricError, did_you_mean
+from trajrules.jsontext import as_text, quote, shorten
+from trajrules.language.files import (
+    SHIPPED,
+    ReadFile,
+    beside,
+    read_named,
+    read_rubric_file,
+    real_path,
+)
+from trajrules.language.merging import MergedRubric, merge
+from trajrules.language.operands import OperandChecker, unwrapped
+from trajrules.language.reading import read_text
+from trajrules.places import Document, Place, last_visible
+from trajrules.query.checked import Constant, Query, QueryText, Variable
+from trajrules.query.scope import Functions, Scope
+from trajrules.query.syntax import literal_text
+from trajrules.rules.assertions import Argument, queries_in
+from trajrules.values import Json
+from trajrules.wording import some_of
+
+
+@dataclass(frozen=True, eq=False)
+class RuleFile:
+    """The rules of a file and of those that it extends, with the names that they see."""
+
+    rules: dict[str, list[Place]]
+    scope: Scope
+
+    @classmethod
+    def of(cls, merged: MergedRubric) -> RuleFile:
+        return cls(merged.rules, Scope(merged.lets, functions=Functions(merged.functions)))
+
+
+class RuleFiles:
+    """The files that one rubric takes rules from, each read once."""
+
+    def __init__(self, read_file: ReadFile) -> None:
+        self._read_file = read_file
+        self.opened: dict[Path, tuple[RuleFile, MergedRubric]] = {}
+        self.used: set[Place] = set()
+
+    def find(
+        self, name: str, place: Place, file: Document, own: RuleFile
+    ) -> tuple[Place, RuleFile]:
+        """The rule that `name`, written in `file`, means. If there is none, RubricError."""
+        other, _, name = name.rpartition("#")
+        if other:
+            own, merged = self._open(beside(file, other), place)
+            file = merged.documents[-1]
+        rule = last_visible(own.rules.get(name, ()), file)
+        if rule is None:
+            known = [it for it, places in own.rules.items() if last_visible(places, file)]
+            hint = f"its rules are {some_of(known)}" if known else "define it under 'rules'"
+            if not other and (name.startswith(SHIPPED) or Path(name).suffix in (".yaml", ".yml")):
+                hint = "for another file's rule write FILE#NAME, with no space before the #"
+            message = f"{shorten(other) or 'this rubric'} has no rule named '{shorten(name)}'"
+            raise RubricError(
+                [place.finding("unknown-rule", message, did_you_mean(name, known) or hint)]
+            )
+        self.used.add(rule)
+        return rule, own
+
+    def _open(self, path: Path, place: Place) -> tuple[RuleFile, MergedRubric]:
+        content = read_named(path, place, self._read_file)
+        if (identity := real_path(path).resolve()) not in self.opened:
+            merged = merge(read_text(content, str(path), path), self._read_file, is_base=True)
+            self.opened[identity] = RuleFile.of(merged), merged
+        return self.opened[identity]
+
+
+@cache
+def shipped_rules() -> RuleFiles:
+    """For the rules that shorthands stand for, which are as much a part of the package as code."""
+    return RuleFiles(read_rubric_file)
+
+
+def parameters(rule: Place, findings: list[Finding]) -> dict[str, Json]:
+    """A rule's parameters with their schemas. One with a mistake allows anything."""
+    from trajrules.comparators.json_schema import SchemaMistakes
+
+    schemas: dict[str, Json] = {}
+    for name, place in (rule / "params").entries():
+        schemas[name] = {"default": None}
+        if not place.is_sound:
+            continue
+        try:
+            fault = schema_fault(place.value, default := place.value.get("default"))
+        except SchemaMistakes as error:
+            for path, mistake in error.mistakes:
+                findings.append(mistake.at(reduce(truediv, path, place).location()))
+            continue
+        schemas[name] = place.value
+        if fault and default is not None:
+            message = f"the default of '{name}' does not fit its schema: {fault}"
+            findings.append((place / "default").finding("bad-parameter", message))
+    return schemas
+
+
+def arguments(
+    rule: Place, given: dict[str, Json], place: Place, checker: OperandChecker
+) -> Iterator[Argument]:
+    """Each parameter's value, given the keys at the `place` of a `use`."""
+    # A shorthand's rule is sound, and the rubric's schema has passed what is written for it.
+    trusted, findings = place.pinned, checker.findings
+    schemas = (rule / "params").value or {} if trusted else parameters(rule, findings)
+    values, name = given.get("with", {}), shorten(str(rule.path[-1]))
+    unknown = [key for key in values if key not in schemas]
+    for key in unknown:
+        hint = did_you_mean(key, schemas) or f"it takes {some_of(list(schemas)) or 'none'}"
+        message = f"the rule '{name}' has no parameter '{shorten(key)}'"
+        findings.append((place / "with" / key).key_finding("bad-parameter", message, hint))
+    for key, schema in schemas.items():
+        if key not in values:
+            if "default" not in schema and not unknown and (place / "with").is_sound:
+                message = f"the rule '{name}' needs the parameter '{key}'"
+                hint = f"add with: {{{key}: ...}}"
+                findings.append((place / "use").finding("bad-parameter", message, hint))
+            default = Constant(schema.get("default"), rule / "params" / key / "default")
+            yield Argument(Variable(key, default), schema)
+            continue
+        written, where = unwrapped(values[key], place / "with" / key)
+        operand = checker.operand(written, where, as_data=True)
+        if queries := queries_in(operand):
+            yield _from_queries(key, schema, operand, queries, where, checker.scope)
+            continue
+        if not trusted and (fault := schema_fault(schema, operand)):
+            message = (
+                f"the parameter '{key}' of the rule '{name}' cannot be {quote(operand)}: {fault}"
+            )
+            findings.append(where.finding("bad-parameter", message))
+        yield Argument(Variable(key, Constant(operand, where)), schema)
+
+
+def _from_queries(
+    name: str, schema: Json, operand: Any, queries: list[Query], place: Place, scope: Scope
+) -> Argument:
+    whole = operand
+    if not isinstance(operand, Query):
+        whole = scope.check(QueryText(_as_query(operand), place.pin()), [])
+    known = whole.constant
+    is_settled = known and known.value is not None and not schema_fault(schema, known.value)
+    return Argument(Variable(name, whole, whole.loop), schema, () if is_settled else (*queries,))
+
+
+def _as_query(operand: Any) -> str:
+    """One query for data with `$query` parts."""
+    if isinstance(operand, Query):
+        return f"({operand.text})"
+    if not queries_in(operand):
+        return literal_text(operand)
+    if type(operand) is list:
+        return f"[{', '.join(map(_as_query, operand))}]"
+    pairs = (f"{as_text([key])[1:-1]}: {_as_query(item)}" for key, item in operand.items())
+    return f"{{{', '.join(pairs)}}}"

@@ -1,0 +1,138 @@
+"""What a rubric writes as data: operands, `let` values and messages, with the queries in them."""
+
+from __future__ import annotations
+
+import re
+from functools import reduce
+from operator import truediv
+from typing import Any, NamedTuple
+
+from trajrules.comparators.table import COMPARATORS
+from trajrules.diagnostics import Finding, finding
+from trajrules.places import DataPath, Place
+from trajrules.query.checked import BUILT_IN_NAMES, Constant, Definition, Query, QueryText
+from trajrules.query.scope import Scope
+from trajrules.rules.assertions import Comparison, Message, Wording, WrittenMatcher
+from trajrules.values import Json
+
+_BRACE = re.compile(r"\{\{|\}\}|[{}]")
+_QUOTED_OR_BRACE = re.compile(r"""(['"`])(?:\\.|(?!\1).)*\1|[{}]""", re.DOTALL)
+
+
+class Passed(NamedTuple):
+    """A part of a shorthand's operand, handed on with its own `path` so as to keep its place."""
+
+    value: Json
+    path: DataPath = ()
+
+
+def unwrapped(value: Json, place: Place) -> tuple[Json, Place]:
+    if not isinstance(value, Passed):
+        return value, place
+    return value.value, reduce(truediv, value.path, Place(place.document, place.path))
+
+
+def as_language(lowered: Json) -> Json:
+    """A lowered assertion as a rubric would spell it."""
+    if isinstance(lowered, Passed):
+        return lowered.value
+    if type(lowered) is dict:
+        return {k: as_language(v) for k, v in lowered.items() if not isinstance(v, Wording)}
+    return list(map(as_language, lowered)) if type(lowered) is list else lowered
+
+
+def is_query(written: Json) -> bool:
+    return type(written) is dict and len(written) == 1 and type(written.get("$query")) is str
+
+
+def definitions(written: Json, place: Place, findings: list[Finding]) -> dict[str, Definition]:
+    """The names of a `let`."""
+    found: dict[str, Definition] = {}
+    for name, value in written.items() if type(written) is dict else ():
+        where = place / name
+        if name in BUILT_IN_NAMES:  # the schema refuses it
+            continue
+        if not where.is_sound:
+            found[name] = Constant(None, where)
+        elif isinstance(value, str):
+            found[name] = QueryText(value, where)
+        elif type(value) is dict and list(value) == ["$literal"]:
+            found[name] = Constant(value["$literal"], where)
+        else:
+            found[name] = Constant(value, where)
+            if type(value) is dict and list(value) == ["$query"]:
+                message = "under 'let' a mapping is a constant, so this $query would not run"
+                hint = f"write the query as a string: {name}: ..."
+                findings.append(where.finding("bad-value", message, hint))
+    return found
+
+
+class OperandChecker:
+    """Checks what stands in one scope."""
+
+    def __init__(self, scope: Scope, findings: list[Finding]) -> None:
+        self.scope = scope
+        self.findings = findings
+
+    def query(self, text: Json, place: Place) -> Query:
+        return self.scope.check(QueryText(*unwrapped(text, place)), self.findings)
+
+    def comparison(self, name: str, operand: Json, place: Place) -> Comparison:
+        operand, place = unwrapped(operand, place)
+        return Comparison(name, self.operand(operand, place, as_data=name == "schema"), place)
+
+    def operand(self, written: Json, place: Place, as_data: bool = False) -> Any:
+        """Data, such as a JSON Schema, holds no matcher: only `$query` and `$literal` count."""
+        written, place = unwrapped(written, place)
+        if type(written) is list:
+            return [self.operand(it, place / at, as_data) for at, it in enumerate(written)]
+        if type(written) is not dict:
+            return written
+        if list(written) == ["$literal"]:
+            return written["$literal"]
+        if is_query(written):
+            return self.query(written["$query"], place / "$query")
+        special = [key for key in written if key.startswith("$")]
+        if as_data or not special:
+            return {key: self.operand(it, place / key, as_data) for key, it in written.items()}
+        if special == list(written) and all(key[1:] in COMPARATORS for key in special):
+            parts = (self.comparison(key[1:], written[key], place / key) for key in special)
+            return WrittenMatcher(tuple(parts))
+        alone = next((key for key in special if key[1:] not in COMPARATORS), special[0])
+        other = next(
+            key
+            for key in written
+            if key != alone and (alone[1:] not in COMPARATORS or key not in special)
+        )
+        message = f"'{alone}' cannot share a mapping with '{other}'"
+        hint = "give it a mapping of its own; for data with such keys, write {$literal: ...}"
+        self.findings.append((place / alone).key_finding("mixed-keys", message, hint))
+        return None
+
+    def message(self, text: str, place: Place) -> Message:
+        parts: list[str | Query] = []
+        at = 0
+        while brace := _BRACE.search(text, at):
+            parts.append(text[at : brace.start()] + brace[0][1:])
+            at = brace.end()
+            if len(brace[0]) == 2:
+                continue
+            end = _closing_brace(text, at) if brace[0] == "{" else None
+            if end is None:
+                hint = "write {QUERY} for a value, and {{ or }} for a brace"
+                where = place.location(brace.start(), at)
+                self.findings.append(finding("bad-message", "this brace has no pair", where, hint))
+                break
+            hole = QueryText(text[at:end], place, offset=at)
+            parts.append(self.scope.check(hole, self.findings))
+            at = end + 1
+        return Message(text, place, (*parts, text[at:]))
+
+
+def _closing_brace(text: str, start: int) -> int | None:
+    depth = 1
+    for token in _QUOTED_OR_BRACE.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if not depth:
+            return token.start()
+    return None

@@ -1,0 +1,68 @@
+"""Calls the functions that a rubric declares and its caller supplies."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from math import isfinite
+from typing import Any
+
+from trajrules.jsontext import shorten
+from trajrules.query.errors import QueryError
+from trajrules.values import SCALAR_TYPES, Json, copied, hash_key
+
+Supplied = Mapping[str, Callable[..., Any]]
+
+
+class SuppliedCalls:
+    """One grading's calls. Each function runs once for equal arguments, even if it raises."""
+
+    def __init__(self, functions: Supplied) -> None:
+        self._functions = functions
+        self._answers: dict[Hashable, tuple[Json, str]] = {}
+
+    def call(self, name: str, arguments: list[Json]) -> Json:
+        key = (name, hash_key(arguments))
+        if key not in self._answers:
+            self._answers[key] = self._answer(name, arguments)
+        value, fault = self._answers[key]
+        if fault:
+            raise QueryError(shorten(f"{name}() {fault}"))
+        return value
+
+    def _answer(self, name: str, arguments: list[Json]) -> tuple[Json, str]:
+        if name not in self._functions:
+            return None, "was not supplied: give functions={...} or --functions FILE.py"
+        try:
+            value = self._functions[name](*copied(arguments))  # it must not change the run
+            value = copied(_awaited(value) if inspect.isawaitable(value) else value)
+            return value, _not_json(value)
+        except Exception as error:
+            return None, f"raised {type(error).__name__}: {error}"
+
+
+def _awaited(awaitable: Awaitable[Json]) -> Json:
+    """In a thread of its own, since this one may be running an event loop."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+    from contextvars import copy_context
+
+    async def wait() -> Json:
+        try:
+            return await awaitable
+        except asyncio.CancelledError:
+            raise RuntimeError("it was cancelled") from None
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(copy_context().run, asyncio.run, wait()).result()
+
+
+def _not_json(value: Json) -> str:
+    if type(value) is dict and any(type(key) is not str for key in value):
+        return "returned a key that is not text"
+    if type(value) in (dict, list):
+        faults = map(_not_json, value.values() if type(value) is dict else value)
+        return next(filter(None, faults), "")
+    if type(value) is float and not isfinite(value):
+        return f"returned {value}, which is not JSON"
+    return "" if type(value) in SCALAR_TYPES else f"returned a {type(value).__name__}, not JSON"
