@@ -14,7 +14,7 @@ from trajrules.values import Json
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder, result = RunBuilder(), data["result"]
     if result["type"] == "succeeded":
-        chat.add_messages(builder, [result["message"]])
+        chat.add_messages(builder, [{"role": "assistant", **result["message"]}])
     else:
         builder.gap(f"the request has no reply: its result is '{result['type']}'")
     run, rest = builder.finish(), without(data, "result")

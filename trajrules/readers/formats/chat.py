@@ -89,11 +89,7 @@ def add_message(builder: RunBuilder, message: Record) -> None:
         if key == "message" and type(content) is dict:
             add_message(builder, {**without(message, key), **content})
             return
-        has_text = content or message.get("parts")
-        found: Found = "text" if has_text else "nothing"
-        if not has_text and (calls or legacy or message.get("toolInvocations")):
-            found = "text" if "content" in message else "calls"
-        builder.unread.keys(message, {*_READ_KEYS, key}, found)
+        builder.unread.keys(message, {*_READ_KEYS, key}, _found_in(message, content))
     if message.get("parts") or message.get("toolInvocations"):
         for step in vercel.steps_of(message):
             builder.end_turn()
@@ -104,6 +100,15 @@ def add_message(builder: RunBuilder, message: Record) -> None:
         _add_calls(builder, calls)
     if legacy:
         add_call(builder, {"function": legacy})
+
+
+def _found_in(message: Record, content: Json) -> Found:
+    """An empty `content` says that there is no text. An absent one does not."""
+    if content or message.get("parts"):
+        return "text"
+    has_calls = any(map(message.get, ("tool_calls", "function_call", "toolInvocations")))
+    is_empty = message.get("content", []) in (None, "")
+    return "text" if has_calls and is_empty else "calls" if has_calls or is_empty else "nothing"
 
 
 def _add_calls(builder: RunBuilder, calls: Json) -> None:

@@ -67,6 +67,8 @@ def _joined(builder: RunBuilder, items: list[Record]) -> Iterator[Record]:
             parts = [
                 part for it in candidates for part in obj(it.get("content")).get("parts") or ()
             ]
+            for candidate in candidates:
+                builder.unread.keys(obj(candidate.get("content")), ("parts",))
             whole = {key: value for it in candidates for key, value in without(it).items()}
             yield {**chunks[-1], "candidates": [{**whole, "content": {"parts": parts}}]}
         if all(map(is_gemini_chunk, chunks)):
@@ -80,6 +82,7 @@ def _add_response(builder: RunBuilder, response: Record) -> None:
     for candidate in candidates[:1]:
         add_candidate(builder, candidate, "model")
         builder.unread.keys(candidate, ("content",))
+    builder.unread.keys(response, ("candidates", *_HISTORY_KEYS))
 
 
 def add_candidate(

@@ -34,6 +34,11 @@ from trajrules.values import Json
 
 _ATTACHMENT = "attachment://"
 _KEPT = ("input", "target", "choices", "scores", "error", "limit", "uuid")
+# The events that are read, and those that record the harness's own work.
+_EVENTS = (
+    *("model", "tool", "subtask", "span_", "step", "sample_", "state", "store", "score"),
+    *("approval", "sandbox", "logger", "info", "error", "compaction"),
+)
 _SAMPLE_KEYS = (
     *_KEPT,
     *("messages", "events", "output", "store", "attachments", "transcript", "error_retries"),
@@ -105,6 +110,9 @@ class _Sample:
             builder.spend(cost_usd=at(usage, "total_cost"))
         builder.spend(duration_s=sample.get("total_time"))
         builder.unread.record_keys(sample, _SAMPLE_KEYS)
+        for event in all_events(sample.get("events")):
+            if not str(event.get("event")).startswith(_EVENTS):
+                builder.unread.keys({str(event.get("event")): [event]}, ())
         run = builder.finish()
         asked = (e.get("tools") for e in all_events(sample.get("events")) if e.get("tools"))
         run.tools = tool_definitions(self._resolved(next(asked, None)))
