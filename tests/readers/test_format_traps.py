@@ -254,3 +254,91 @@ def test_tau2_tool_definitions():
 )
 def test_a_log_cut_before_its_first_message_is_not_a_clean_run(opening):
     assert read_run([opening]).gaps == ["the log ends before its first message or call"]
+
+
+@pytest.mark.parametrize("key", ["text", "content", "value"])
+def test_a_text_block_under_any_of_its_names(key):
+    said = {"role": "assistant", "content": [{"type": "text", key: "A refund"}]}
+    assert read_run([USER, said]).answer() == "A refund"
+
+
+def test_a_reply_that_is_only_text():
+    assert read_run({"prompt": [USER], "completion": "A refund"}).answer() == "A refund"
+
+
+def test_what_the_user_typed_in_claude_code():
+    command = "<command-name>/fix</command-name>\n<command-args>not the tests</command-args>"
+    reminded = "<system-reminder>Be brief</system-reminder>\nAnd hurry"
+    lines = samples.claude_lines({"role": "user", "content": text} for text in (command, reminded))
+    queued = {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "Stop"}}
+    run = read_run([*lines, queued])
+    assert [message["text"] for message in run.messages] == ["not the tests", "And hurry", "Stop"]
+
+
+def test_a_claude_code_call_repeated_before_its_result_is_one_call():
+    call, result = samples.anthropic("a", "Read", {})
+    assert len(read_run(samples.claude_lines([call, call, result]))) == 1
+    assert len(read_run(samples.claude_lines([call, result, call, result]))) == 2
+
+
+def test_the_agent_sdks_blocks_before_a_result_share_a_turn():
+    (ls, seen), (rm, gone) = (
+        samples.claude_agent_sdk(id, id, {}, "ok", False) for id in ("ls", "rm")
+    )
+    assert [step.turn for step in read_run([ls, rm, seen, gone, ls])] == [0, 0, 1]
+
+
+def test_ai_sdk_calls_of_one_step_share_a_turn():
+    def part(id, **fields):
+        return {"type": "dynamic-tool", "toolName": id, "toolCallId": id, "input": {}, **fields}
+
+    parts = [
+        part("ls", state="output-available", output=[]),
+        part("rm", state="output-denied", approval={"approved": False, "reason": "no"}),
+        {"type": "step-start"},
+        part("mv", state="approval-requested"),
+    ]
+    run = read_run([{"role": "assistant", "parts": parts}])
+    assert [(s.turn, s.error, s.answered) for s in run] == [
+        (0, None, True),
+        (0, "no", True),
+        (1, None, False),
+    ]
+    older = [
+        {"state": "result", "step": n, "toolCallId": "a", "toolName": "ls", "args": {}, "result": n}
+        for n in (0, 1)
+    ]
+    run = read_run([{"role": "assistant", "content": "Done", "toolInvocations": older}])
+    assert ([(s.turn, s.result) for s in run], run.messages[0]["turn"]) == ([(0, 0), (1, 1)], 2)
+
+
+def test_a_verifiers_branch_that_says_its_history_again():
+    call, result = chat("a", "rm", {})
+    nodes = [
+        (None, USER),
+        (0, call),
+        (1, result),
+        (None, {"role": "system", "content": "Be brief"}),
+    ]
+    nodes += [(3, USER), (4, call), (5, result), (6, call)]
+    nodes = [{"parent": p, "message": m, "sampled": n in (1, 7)} for n, (p, m) in enumerate(nodes)]
+    run = read_run({"traces": [{"nodes": nodes, "task": {"data": {"idx": 3}}}]})
+    assert ([step.answered for step in run], run.scenario, run.gaps) == ([True, False], "3", [])
+
+
+def test_gemini_calls_that_leave_no_part():
+    asked, *worked, answer = samples.GEMINI
+    page = {"retrievedUrl": "u", "urlRetrievalStatus": "URL_RETRIEVAL_STATUS_ERROR"}
+    candidate = {
+        "content": answer,
+        "groundingMetadata": {"webSearchQueries": ["q"]},
+        "urlContextMetadata": {"urlMetadata": [page]},
+    }
+    response = {"candidates": [candidate], "automaticFunctionCallingHistory": [asked, *worked]}
+    run = read_run({"contents": [asked], "response": response})
+    assert [(step.tool, step.ok) for step in run][1:] == [
+        ("rm", False),
+        ("google_search", True),
+        ("url_context", False),
+    ]
+    assert [message["text"] for message in run.messages] == ["Tidy up", "Done"]

@@ -153,3 +153,29 @@ def test_a_langchain_tool_message_as_the_result():
     message = {"type": "tool", "data": {"content": "no", "tool_call_id": "1", "status": "error"}}
     run = read_run([span("t", 0, 1, genai_tool("1", "rm", {}, json.dumps(message)))])
     assert run.steps[0].error == "no"
+
+
+def test_calls_that_follow_one_reply_share_a_turn():
+    reply = {"gen_ai.operation.name": "chat"}
+    kinds = [
+        reply,
+        genai_tool("a", "ls", {}),
+        genai_tool("b", "rm", {}),
+        reply,
+        genai_tool("c", "mv", {}),
+    ]
+    (run,) = read_runs(otlp([span(f"s{n}", n * 10, n * 10 + 5, it) for n, it in enumerate(kinds)]))
+    assert [step.turn for step in run] == [0, 0, 1]
+
+
+def test_a_call_that_only_the_next_request_records_counts_once():
+    history = [
+        {"role": "assistant", "parts": [{"type": "tool_call", "name": "rm", "arguments": {}}]},
+        {"role": "tool", "parts": [{"type": "tool_call_response", "response": {"error": "no"}}]},
+    ]
+    asked = {
+        **genai_chat({"type": "text", "content": "Done"}),
+        "gen_ai.input.messages": json.dumps(history),
+    }
+    (run,) = read_runs(otlp([span("a", 0, 5, asked), span("b", 10, 15, asked)]))
+    assert ([(step.tool, step.error) for step in run], run.gaps) == ([("rm", "no")], [])

@@ -30,6 +30,16 @@ def is_redacted(arguments: Json) -> bool:
     return type(arguments) is str and _REDACTED.fullmatch(arguments) is not None
 
 
+def has_only_placeholders(args: Record) -> bool:
+    """Whether a logger kept the arguments' names, and redacted every value."""
+    for key, value in args.items():
+        if type(value) is not str or not value.startswith(("[", "<", "__")):
+            return key in ("redacted", "_redacted") and len(args) == 1
+        if not is_redacted(value):
+            return False
+    return bool(args)
+
+
 def read_arguments(given: Json) -> tuple[Record, str | None]:
     """The arguments as an object, and the error if they are not the one that was promised."""
     if type(given) is not str:

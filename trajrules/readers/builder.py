@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from trajrules import limits
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text, quote
-from trajrules.readers.arguments import is_redacted, read_arguments
+from trajrules.readers.arguments import has_only_placeholders, is_redacted, read_arguments
 from trajrules.readers.failures import failure_in
 from trajrules.readers.fields import number, refuse, text_of, text_of_part, total
 from trajrules.readers.subagents import Delegation, merge_subagents
@@ -77,8 +77,8 @@ class RunBuilder:
         if type(id) is not str or not id:
             id = _call_id(id)
         args, error = read_arguments(arguments)
-        if error and is_redacted(arguments):
-            args, error = {}, None
+        if is_redacted(arguments) if error else has_only_placeholders(args):
+            args, error = {} if error else args, None
             self.gap(f"the arguments of {quote(tool, 60)} are redacted")
         turn = self.turn if self.in_turn else self.open_turn()
         step = Step(tool, args, None, error, at, None, id, turn, None, False)

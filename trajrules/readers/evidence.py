@@ -19,9 +19,16 @@ _RESULT = re.compile(r"(tool|function|call|execution) (call )?(result|response|o
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 _TOOL_KEYS = ("tool_name", "toolName", "function_name", "functionName", "tool", "function", "fn")
-_ARGUMENT_KEYS = ("arguments", "args", "tool_input", "toolInput", "tool_args", "action_input")
+_ARGUMENT_KEYS = (
+    "arguments",
+    "tool_input",
+    "toolInput",
+    "tool_args",
+    "tool_kwargs",
+    "action_input",
+)
 # A model, a scorer or a test case may have a name and one of these as well.
-_SETTING_KEYS = ("input", "inputs", "parameters", "params", "kwargs")
+_SETTING_KEYS = ("args", "input", "inputs", "parameters", "params", "kwargs")
 _CALL_ID_KEYS = (
     "tool_call_id",
     "tool_use_id",
@@ -127,8 +134,12 @@ def as_call(item: Record, is_likely: bool) -> Evidence | None:
     if arguments is None:
         arguments = decoded(pick(item, *_SETTING_KEYS))
         is_definition = "description" in item or "properties" in obj(arguments)
-        is_likely = is_likely or type(tool) is str or bool(ids) or names_a_call(type_of(item))
-        if type(arguments) is not dict or is_definition or not is_likely:
+        if arguments is None or is_definition or item.get("parameters") == {}:
+            return None
+        is_sure = (
+            type(tool) is str or type_of(item).lower() == "tool" or names_a_call(type_of(item))
+        )
+        if not is_sure and not (type(arguments) is dict and (is_likely or ids)):
             return None
     return Evidence("a call", name, ids, arguments)
 

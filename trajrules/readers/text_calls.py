@@ -20,7 +20,8 @@ _OPENING = re.compile(
     r"<(tool_call|toolcall|functioncall|function_calls?|tool_calls|tool_use|\w+:tool_call)>"
     r"(?! +[a-z]+\b(?!\())|<function=[\w.:-]+>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|<[|\uff5c]tool[_\u2581]call|\bto=(functions|browser)\.\w|<\|call\|>"
-    r"|^Action: .*\nAction Input:|^```tool_(code|call)\b",
+    r"|<start_function_call>|<details type=\"tool_calls\"|^```tool_(code|call)\b"
+    r"|^Action: .*\nAction Input:|^Action:\s+(```\w*\s+)?\{|\A\s*\[[\w.]+\((\w+=.*)?\)\]\s*\Z",
     re.MULTILINE | re.IGNORECASE,
 )
 _QUOTED = re.compile(r"(?<!`)`[^`\n]+`")
@@ -67,8 +68,8 @@ def read_text_calls(
         number
         for number, message in enumerate(run.messages)
         # Every message of every run comes by here, so the first tests are quick ones.
-        if ("<" in (text := message["text"]) or "{" in text or "tool_" in text or "Input:" in text)
-        and message["role"] == "assistant"
+        if message["role"] == "assistant"
+        and ("<" in (text := message["text"]) or "{" in text or "=" in text or "Input:" in text)
         and _call_mark(text, skip_examples=False)
     ]
     if marked:
@@ -76,7 +77,10 @@ def read_text_calls(
     if not run.steps and not run.gaps:
         for before, message in pairwise(run.messages):
             is_reply = (before["role"], message["role"]) == ("assistant", "user")
-            if is_reply and (found := _RESULT_OPENING.match(message["text"])):
+            has_markup = is_reply and any(
+                mark in before["text"] for mark in ("```", "<", "{", "Action")
+            )
+            if has_markup and (found := _RESULT_OPENING.match(message["text"])):
                 how = ": read them with --from mini-swe-agent" * (found[1] == "<returncode>")
                 run.gaps.append(f"the commands are in the assistant's text{how}")
                 break
@@ -155,7 +159,8 @@ def _call_mark(text: str, *, skip_examples: bool) -> str | None:
         text = _QUOTED.sub("", _FENCED.sub("", text) if skip_examples else text)
         if found := _OPENING.search(text):
             return found[0]
-    return text.strip() if calls_in_json(text) else None
+    bare = text.strip().removeprefix("```json").removesuffix("```")
+    return bare.strip() if calls_in_json(bare) else None
 
 
 def calls_in_json(text: str) -> list[TextCall]:

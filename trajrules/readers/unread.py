@@ -14,14 +14,13 @@ from typing import Literal
 from trajrules.jsontext import quote
 from trajrules.readers.evidence import (
     Evidence,
-    as_call,
     evidence_under,
     names_a_call,
     names_a_result,
     type_of,
     words_of,
 )
-from trajrules.readers.fields import Record, obj, pick
+from trajrules.readers.fields import Record, obj
 from trajrules.readers.text_calls import split_calls
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -35,7 +34,7 @@ _MEDIA = (
 )
 _NOTES = (
     r"cache (point|control)|(.* )?(signature|citations?|annotations|logprobs|usage)"
-    r"|encrypted content|source( url| document)?|(.* )?token ids"
+    r"|encrypted content|guard content|source( url| document)?|(.* )?token ids"
 )
 _TOOL_LISTS = (
     r"tool (addition|removal|reference|availability delta)|mcp (tool listing|list tools)"
@@ -50,16 +49,23 @@ _STAMP = re.compile(
 _LABEL = re.compile(
     r"(.* )?(role|name|author|sender|speaker|recipient|requestor|provider|source|reason|phase|state"
     r"|object|channel|url|path|cwd|branch|slug|key|hash|fingerprint|tier|tags?|lang|language|error"
-    r"|code|sequence|system|digest|meta|metadata|extras?|kwargs|options|details|fields|properties)"
+    r"|title|code|sequence|system|digest|meta|metadata|extras?|kwargs|options|details|fields|properties)"
 )
-# Keys of a record that hold the task, its right answer, its grading or its settings.
-_CONTEXT = re.compile(
+# Keys of a record that hold the right answer, the grading, or another party's doings.
+_OTHERS = re.compile(
     r"\b(expect\w*|references?|ref|gold\w*|truths?|gt|targets?|labels?|answers?|solutions?|oracle"
-    r"|ideal|correct|wanted|desired|required|allowed|forbidden|rejected|baseline|examples?|shots?"
-    r"|demos?|demonstrations?|task|scenario|rubrics?|criteria|checks?|assertions?|tests?|judge\w*"
-    r"|grad(e|er|ers|ing)|verif\w*|eval\w*|rewards?|scor\w*|metrics?|info|meta|metadata|state"
-    r"|config\w*|settings|options|schemas?|definitions|defs|available|simulator|user)\b"
+    r"|ideal|correct|wanted|desired|required|allowed|available|forbidden|rejected|baseline"
+    r"|examples?|shots?|demos?|demonstrations?|rubrics?|criteria|judge\w*|grad(e|er|ers|ing)"
+    r"|verif\w*|eval\w*|rewards?|scor\w*|simulator|user)\b|^(function call|tool choice)$"
 )
+# Keys of a record that hold the task, its state or its settings, unless they name calls.
+_SETTING = re.compile(
+    r"\b(task|scenario|checks?|assertions?|tests?|metrics?|info|meta|metadata|state|config\w*"
+    r"|settings|options|schemas?|definitions|defs)\b"
+)
+# Where an assistant's own message names a call, or holds its arguments.
+_ACTION = re.compile(r"actions?|tool|function|command|args|arguments|tool (name|args|input)")
+_ABOUT_A_BLOCK = ("metadata", "options", "title")
 _SPEECH_KEYS = ("text", "content", "message", "transcript", "command", "cmd", "output", "stdout")
 _PROSE = re.compile(r"\w[,.]? \w|[^\x00-\x7f]")
 _RECORDS = "the record's"
@@ -75,7 +81,8 @@ def _is_harmless(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_context(key: str) -> bool:
-    return _is_harmless(key) or _CONTEXT.search(words_of(key)) is not None
+    is_setting = _SETTING.search(words_of(key)) and not names_a_call(key)
+    return bool(is_setting or _is_harmless(key) or _OTHERS.search(words_of(key)))
 
 
 def _is_stamp(key: str) -> bool:
@@ -84,6 +91,12 @@ def _is_stamp(key: str) -> bool:
 
 def _is_label(key: str) -> bool:
     return _is_stamp(key) or _LABEL.fullmatch(words_of(key)) is not None
+
+
+def _is_action(key: str, value: Json) -> bool:
+    if key == "recipient":  # as gpt-oss addresses a tool
+        return str(value).startswith(("functions.", "browser", "python"))
+    return _ACTION.fullmatch(words_of(key)) is not None
 
 
 def _strings(key: str, value: Json) -> Iterator[tuple[str, str]]:
@@ -118,7 +131,7 @@ class Unread:
             if value and type(value) in (str, list, dict) and not _is_stamp(key)
         ]
         if not kind:  # then its keys name it
-            held = [key for key in held if not words_of(key).endswith("metadata")]
+            held = [key for key in held if not words_of(key).endswith(_ABOUT_A_BLOCK)]
         if held or words_of(kind).startswith("tool ") or names_a_call(kind) or names_a_result(kind):
             named = f"of type {quote(kind, 60)}" if kind else f"with {quote(held[0], 60)}"
             self._places[f"{what} {named} was not read"] = None
@@ -151,9 +164,8 @@ class Unread:
                     for text in texts
                     if found == "nothing" or _PROSE.search(text)
                 ]
-            if key not in ("name", "id") and "role" in record and not held:
-                call = as_call({key: value, "name": pick(record, "name", "tool_name") or ""}, False)
-                held = [call] if call else []
+            if not held and record.get("role") == "assistant" and _is_action(key, value):
+                held = [Evidence("a call", value if type(value) is str else None)]
             self._note(f"the key {quote(key, 60)}", held)
 
     def record_keys(self, record: Record, read: Collection[str] = ()) -> None:

@@ -128,5 +128,6 @@ def _add_result(builder: RunBuilder, block: Record, at: float | None) -> None:
     is_flagless = "status" not in block and ("toolUseId" in block or "response" in block)
     id = pick(block, *_RESULT_ID_KEYS)
     builder.answer(id, result_of(result), error=failed, at=at, has_flag=not is_flagless)
-    has_output = any(block.get(key, []) != [] for key in _OUTPUT_KEYS)
-    builder.unread.keys(block, _OUTPUT_KEYS, "text" if has_output else "nothing")
+    builder.unread.keys(block, _OUTPUT_KEYS)
+    if all(block.get(key, []) == [] for key in _OUTPUT_KEYS):
+        builder.unread.block(without(block, "type", "name", "toolName", "state"), "a result")

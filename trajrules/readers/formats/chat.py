@@ -113,7 +113,11 @@ def _found_in(message: Record, content: Json) -> Found:
 
 def _add_calls(builder: RunBuilder, calls: Json) -> None:
     """Data sets store each call, or the list of them, as JSON text."""
-    for call in calls if type(calls) is list else objects(decoded(calls or None), "tool_calls"):
+    for call in (
+        calls
+        if type(calls) is list
+        else objects(decoded(None if calls in ("", "null") else calls), "tool_calls")
+    ):
         add_call(builder, call if type(call) is dict else objects([decoded(call)], "tool_calls")[0])
 
 

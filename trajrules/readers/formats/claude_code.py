@@ -35,7 +35,7 @@ _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notific
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
 # Lines that hold text, but none of the conversation's, or only a copy of it.
 _BOOKKEEPING = (
-    *("system", "result", "summary", "progress", "attachment", "queue-operation", "stream_event"),
+    *("system", "result", "summary", "attachment", "queue-operation", "stream_event"),
     *("file-history-snapshot", "content-replacement", "control_request", "control_response"),
     *("tool_progress", "tool_use_summary", "auth_status", "error"),
 )
@@ -244,7 +244,12 @@ class _Session:
 
 def _is_cut_short(lines: list[Record]) -> bool:
     """A stream opens with `init`, and a `result` closes each of its turns."""
-    ends = [line for line in lines if line.get("type") in ("assistant", "result")]
+    ends = [
+        line
+        for line in lines
+        if line.get("type") in ("assistant", "stream_event", "user", "result")
+        and "isReplay" not in line
+    ]
     is_stream = any(line.get("subtype") == "init" for line in lines)
     return is_stream and bool(ends) and ends[-1]["type"] != "result"
 
@@ -257,6 +262,8 @@ def _add_other_line(builder: RunBuilder, line: Record) -> None:
         add_content(builder, "user", _content(typed))
     elif line.get("type") in ("user", "assistant"):
         builder.unread.keys(line, (), "nothing")
+    elif line.get("type") == "progress":
+        builder.unread.keys(line, ())
     elif line.get("type") not in _BOOKKEEPING:
         builder.unread.event(line, "a line")
 

@@ -47,6 +47,11 @@ _ENDINGS = {
     "ImageView": "view_image",
     "view_image_tool_call": "view_image",
 }
+_BEGINNINGS = {
+    "exec_command_begin": "exec_command",
+    "patch_apply_begin": "apply_patch",
+    "mcp_tool_call_begin": None,
+}
 # The provider's own tools, whose events repeat an item that may have no id to match.
 _HOSTED = {
     "web_search_end": "web_search",
@@ -58,7 +63,7 @@ _HOSTED = {
 _NOTICE = re.compile(
     r".*(_begin|_delta|_request|_started|_updated?|error|warning|_notice|_review_mode|ReviewMode)"
     r"|(task|turn)_complete|(user|agent)_message|(User|Agent)Message|collab_.*|CollabAgentToolCall"
-    r"|Plan|HookPrompt|hook_.*|background_event|turn_diff|raw_response_.*|session_configured"
+    r"|Plan|Sleep|SubAgentActivity|HookPrompt|hook_.*|background_event|turn_diff|raw_response_.*|session_configured"
 )
 _LINE_NOTICES = ("session_meta", "world_state", "inter_agent_communication")
 _SCRIPT_CALL = re.compile(r"\btools(?:\.(\w+)\s*\(|\[)")
@@ -131,8 +136,9 @@ class _Rollout:
             self._spawned.setdefault(id, spawn)
         elif event.get("source") == "user_shell" or f"{_HOSTED.get(kind)}_call" in self._item_types:
             return
-        elif kind in _ENDINGS or kind in _HOSTED:
-            self._endings[id] = event
+        elif kind in _ENDINGS or kind in _HOSTED or kind in _BEGINNINGS or kind == "Extension":
+            if kind not in _BEGINNINGS:
+                self._endings[id] = event
             if id not in self._listed:  # a call made from inside another, such as a script
                 self._listed.add(id)
                 sent = obj(event.get("invocation")) or event
@@ -141,10 +147,15 @@ class _Rollout:
                     for key in ("command", "changes", "path", "query")
                     if key in event
                 }
-                tool = _ENDINGS.get(kind) or _HOSTED.get(kind) or sent.get("tool")
+                tool = {**_ENDINGS, **_HOSTED, **_BEGINNINGS}.get(kind) or sent.get("tool")
+                tool = tool or str(event.get("kind") or kind).replace(".", "_")
                 builder.call(tool, sent.get("arguments") or done, id, moment)
                 builder.end_turn()
-        elif not _NOTICE.fullmatch(kind):
+        elif _NOTICE.fullmatch(kind) or (id is not None and id in self._listed):
+            return
+        elif kind[:1].isupper():  # a completed item
+            builder.unread.block(event, "an item")
+        else:
             builder.unread.event(event)
 
     def _check_scripts(self) -> None:

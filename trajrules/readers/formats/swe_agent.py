@@ -21,7 +21,9 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     logged = [said for said in objects(data.get("history"), "history") if not said.get("is_demo")]
     history = [{key: said[key] for key in _MESSAGE_KEYS if key in said} for said in logged]
     for said in logged:
-        builder.unread.keys(said, _MESSAGE_KEYS, "text" if "content" in said else "nothing")
+        builder.unread.keys(
+            said, (*_MESSAGE_KEYS, "action"), "text" if "content" in said else "nothing"
+        )
     builder.unread.record_keys(data, ("trajectory", "history"))
     if any(message.get("tool_calls") for message in history):
         add_messages(builder, history)

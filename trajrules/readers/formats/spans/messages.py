@@ -108,6 +108,8 @@ def outputs_of(span: Span) -> list[Said]:
             return [Said("assistant", calls=calls)]
         return [Said("assistant", text_of(text))]
     given = decoded(span.get("langfuse.observation.output"))
+    if given is None and span.get("openinference.span.kind") == "LLM":
+        return _chat(decoded(span.get("output.value")))
     return [Said("assistant", given)] if type(given) is str else _chat(given)
 
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 from math import inf
 
 from trajrules.jsontext import as_text, quote
+from trajrules.readers.arguments import is_redacted
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import decoded, obj, text_of, tool_definitions
 from trajrules.readers.formats.spans import dialects, messages, repeats
@@ -113,9 +114,8 @@ class _Trace:
         silent = [span for span, said in self._outputs.items() if not said and not span.error]
         for span in silent:
             self._account_for(span)
-        is_unknown = any(
-            not dialects.finish_reasons(span) and not span.get("output.value") for span in silent
-        )
+        replies = [span.get("output.value") for span in silent if not dialects.finish_reasons(span)]
+        is_unknown = any(not reply or is_redacted(reply) for reply in replies)
         if is_unknown and not self._calls and not builder.run.steps:
             builder.gap("the trace records neither a model's reply nor why it stopped")
         for span in filter(dialects.hides_a_tool, self._spans):
@@ -127,6 +127,8 @@ class _Trace:
         """A span that lacks its output may have it under a name that is of no convention."""
         conventional = [key for key in span.attributes if "." in key or key == "tool_arguments"]
         self._builder.unread.keys(span.attributes, conventional, "calls")
+        if self._kinds[span] == "model" and not self._is_delegated(span):
+            self._builder.unread.keys({"output.value": span.get("output.value")}, ())
 
     def _hides_a_call(self, span: Span) -> bool:
         """Whether the model stopped to call a tool, and nothing shows one before its next reply."""
