@@ -12,7 +12,7 @@ from trajrules.engine.program import Program, Viewer
 from trajrules.jsontext import shorten
 from trajrules.query.supplied import Supplied, SuppliedCalls
 from trajrules.rules.rubric import CheckedCheck, CheckedRubric
-from trajrules.score import TOOL_SELECTION, CheckResult, Score, ScoreTemplate
+from trajrules.score import TOOL_SELECTION, Cause, CheckResult, Score, ScoreTemplate
 from trajrules.trajectory import Trajectory
 
 HEADING_FIELDS = ("name", "category", "weight", "gating")
@@ -49,7 +49,7 @@ class Check:
 
 def error_result(check: Check, detail: str) -> CheckResult:
     heading = (check.name, check.category, 0, check.weight, detail, check.gating)
-    return CheckResult(*heading, errored=True)
+    return CheckResult(*heading, errored=True, causes=[Cause("error")])
 
 
 @dataclass

@@ -13,7 +13,7 @@ from trajrules.checks.user_code import NO_FINAL_STATE, Incomplete, raised
 from trajrules.comparators.mismatch import MOST_LINES, capped, indented
 from trajrules.engine.evidence import call_text
 from trajrules.jsontext import quote, shorten
-from trajrules.score import ARGUMENTS, END_STATE, CheckResult
+from trajrules.score import ARGUMENTS, END_STATE, Cause, CauseKind, CheckResult
 from trajrules.trajectory import Trajectory
 from trajrules.values import exact
 from trajrules.wording import counted
@@ -92,6 +92,8 @@ class _CallPredicate(BuiltIn):
         detail = "\n".join([head, *indented(capped(lines, len(blamed)))])
         result = error_result(self, detail) if score is None else self._result(score, detail)
         result.steps = list(blamed)
+        kind: CauseKind = "error" if score is None else "mismatch" if blamed else "missing"
+        result.causes = [Cause(kind, self.tool)]
         return result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from trajrules.comparators.options import Options
 from trajrules.jsontext import quote, shorten
 from trajrules.query.errors import QueryError
 from trajrules.query.syntax import field_text
+from trajrules.score import Cause, CauseKind
 from trajrules.values import Json, exact
 from trajrules.wording import counted
 
@@ -23,14 +25,39 @@ if TYPE_CHECKING:
 MOST_LINES = 5
 # How many items, and differences in each, the search for the closest item looks at.
 _MOST_COMPARED = 30
+_INDEX = re.compile(r"\[\d+\]")
 
 
 class Subject(Struct, frozen=True):
-    """What a value is called. Where a list's items come from steps, `steps` has those."""
+    """What a value is called. Where a list's items come from steps, `steps` has those.
+
+    `cause` has the path and the tool that the query names. `tool_at` is where an item of the list
+    has its tool's name.
+    """
 
     label: str
     steps: Sequence[int]
     tools: Sequence[str]
+    cause: Cause
+    tool_at: tuple[str | int, ...] | None
+
+    def of_found(self, kind: CauseKind, position: int, path: str = "") -> Cause:
+        """A cause that lies in a list's item."""
+        if not self.steps:
+            return self.inside(kind, path and f"[]{path}")
+        return Cause(kind, self.tools[self.steps[position]], _general(path))
+
+    def of_expected(self, kind: CauseKind, item: Any) -> Cause:
+        for key in self.tool_at or ():
+            try:
+                item = item[key] if type(item) in (dict, list) else None
+            except (LookupError, TypeError):
+                item = None
+        named = self.tool_at is not None and type(item) is str
+        return Cause(kind, item if named else self.cause.tool, self.cause.path)
+
+    def inside(self, kind: CauseKind, path: str = "") -> Cause:
+        return Cause(kind, self.cause.tool, _general((self.cause.path or "") + path))
 
     def item(self, position: int) -> str:
         if not self.steps:
@@ -46,10 +73,16 @@ class Mismatch(Struct, frozen=True):
 
     lines: list[str]
     culprits: Sequence[int] = ()
+    causes: Sequence[Cause] = ()
 
 
 # A path, and what is wrong there.
 _Difference = tuple[str, str]
+
+
+def _general(path: str) -> str | None:
+    """A path that many runs can share."""
+    return (_INDEX.sub("[]", path) if "[" in path else path).lstrip(".[]") or None
 
 
 def capped(lines: list[str], total: int | None = None) -> list[str]:
@@ -119,23 +152,29 @@ def _differences(
 
 
 def of_equals(found: Json, expected: Any, options: Options, subject: Subject) -> Mismatch:
-    lines = [
-        f"{subject.at(path)}: {words}" for path, words in _differences(found, expected, options)
-    ]
+    differences = list(_differences(found, expected, options))
+    lines = [f"{subject.at(path)}: {words}" for path, words in differences]
+    causes = [subject.inside("mismatch", path) for path, _ in differences[:MOST_LINES]]
     if type(found) is not list or type(expected) is not list:
-        return Mismatch(capped(lines))
+        return Mismatch(capped(lines), (), causes)
     culprits = [
         position
         for position, item in enumerate(found)
         if position >= len(expected) or not surely_fits(item, expected[position], options)
     ]
-    return Mismatch(capped(lines), culprits)
+    if subject.tool_at is not None or subject.steps:
+        extra = len(expected)
+        causes = [
+            subject.of_found("mismatch" if at < extra else "unexpected", at) for at in culprits
+        ]
+        causes += [subject.of_expected("missing", item) for item in expected[len(found) :]]
+    return Mismatch(capped(lines), culprits, causes)
 
 
 def _closest(
     found: list[Json], among: Sequence[int], expected: Any, options: Options
-) -> tuple[int, list[str]] | None:
-    """The position of the item most like an expected object or list, and how it differs."""
+) -> tuple[int, list[str], str] | None:
+    """The item most like an expected object or list: its position, how it differs, where first."""
     rivals = [
         (list(islice(_differences(found[at], expected, options), _MOST_COMPARED)), at)
         for at in among[:_MOST_COMPARED]
@@ -145,7 +184,16 @@ def _closest(
         return None
     differences, position = min(rivals, key=_distance) if len(rivals) > 1 else rivals[0]
     lines = capped([f"{path.lstrip('.')}: {words}" for path, words in differences])
-    return position, [f"    {line}" for line in lines]
+    return position, [f"    {line}" for line in lines], differences[0][0] if differences else ""
+
+
+def _near_miss(subject: Subject, expected: Any, position: int, path: str) -> Cause:
+    """A call of the same tool is the expected one gone wrong. Another tool's is not."""
+    missing, wrong = (
+        subject.of_expected("missing", expected),
+        subject.of_found("mismatch", position, path),
+    )
+    return wrong if missing.tool in (None, wrong.tool) else missing
 
 
 def _distance(rival: tuple[list[_Difference], int]) -> float:
@@ -157,10 +205,11 @@ def of_contains(found: Json, wanted: Any, options: Options, subject: Subject) ->
     if type(found) is not list:
         return None
     if closest := _closest(found, range(len(found)), wanted, options):
-        position, differences = closest
+        position, differences, path = closest
         head = f"{subject.label}: expected {quote(as_data(wanted))}, found none among {len(found)}"
         item = f"  closest is {subject.item(position)}: {quote(found[position])}"
-        return Mismatch([head, item, *differences])
+        cause = _near_miss(subject, wanted, position, path)
+        return Mismatch([head, item, *differences], (), [cause])
     return None
 
 
@@ -180,11 +229,21 @@ def of_pairing(
         surplus = pairing.unexpected if unexpected else []
         counts = {"missing": len(lacking), "unexpected": len(surplus)}
         summary = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
-        lines = []
+        lines, causes, explained = [], [], set()
         for position in lacking[:MOST_LINES]:
-            lines.append(f"missing: {quote(as_data(wanted[position]))}")
-            if closest := _closest(found, pairing.unexpected, wanted[position], options):
-                lines += [f"  closest is {subject.item(closest[0])}:", *closest[1]]
+            item = wanted[position]
+            lines.append(f"missing: {quote(as_data(item))}")
+            causes.append(subject.of_expected("missing", item))
+            if closest := _closest(found, pairing.unexpected, item, options):
+                at, differences, path = closest
+                lines += [f"  closest is {subject.item(at)}:", *differences]
+                if (
+                    at not in explained
+                    and (cause := _near_miss(subject, item, at, path)).kind != "missing"
+                ):
+                    causes[-1] = cause
+                    explained.add(at)
+        causes += [subject.of_found("unexpected", at) for at in surplus if at not in explained]
         if len(lacking) > MOST_LINES:
             lines.append(f"… and {len(lacking) - MOST_LINES} more missing")
         shown = [
@@ -192,7 +251,7 @@ def of_pairing(
         ]
         head = f"{subject.label}: expected {counted(len(wanted), 'item')}, found {len(found)}"
         lines += capped(shown, len(surplus))
-        return Mismatch([f"{head}: {summary}", *indented(lines)], surplus)
+        return Mismatch([f"{head}: {summary}", *indented(lines)], surplus, causes)
 
     return explain
 
@@ -205,7 +264,9 @@ def of_order(found: Json, wanted: Any, options: Options, subject: Subject) -> Mi
         if surely_fits(item, wanted[reached], options):
             reached, after = reached + 1, f" after {subject.item(position)}"
     head = f"{subject.label}: expected {quote(as_data(wanted))} in that order, found {quote(found)}"
-    return Mismatch([head, f"  missing{after}: {quote(as_data(wanted[reached]))}"])
+    lines, item = [head, f"  missing{after}: {quote(as_data(wanted[reached]))}"], wanted[reached]
+    occurs = any(surely_fits(it, item, options) for it in found)
+    return Mismatch(lines, (), [subject.of_expected("order" if occurs else "missing", item)])
 
 
 def repeated_items(items: list[Json], options: Options) -> dict[int, int]:
@@ -227,23 +288,29 @@ def of_unique(found: Json, _: bool, options: Options, subject: Subject) -> Misma
         for later, first in islice(repeats.items(), MOST_LINES)
     ]
     head = f"{subject.label}: expected no two equal items, found {counted(len(repeats), 'repeat')}"
-    return Mismatch([head, *indented(capped(lines, len(repeats)))], list(repeats))
+    causes = [subject.of_found("repeated", later) for later in repeats]
+    return Mismatch([head, *indented(capped(lines, len(repeats)))], list(repeats), causes)
 
 
 def of_exists(found: Json, wanted: bool, _: Options, subject: Subject) -> Mismatch:
     expected = "a value" if wanted else "null"
-    return Mismatch([f"{subject.label}: expected {expected}, found {quote(found)}"])
+    cause = subject.inside("missing" if wanted else "unexpected")
+    return Mismatch([f"{subject.label}: expected {expected}, found {quote(found)}"], (), [cause])
 
 
 def of_empty(found: Json, wanted: bool, _: Options, subject: Subject) -> Mismatch:
     expected = "nothing" if wanted else "something"
     culprits = range(len(found)) if type(found) is list else ()
-    return Mismatch([f"{subject.label}: expected {expected}, found {quote(found)}"], culprits)
+    causes = [subject.of_found("unexpected", at) for at in culprits if subject.steps]
+    line = f"{subject.label}: expected {expected}, found {quote(found)}"
+    return Mismatch(
+        [line], culprits, causes or [subject.inside("unexpected" if wanted else "missing")]
+    )
 
 
 def of_schema(found: Json, schema: Schema, _: Options, subject: Subject) -> Mismatch:
     faults = list(islice(schema.faults(found), 10_000))
-    lines = []
+    lines, causes = [], []
     for fault in faults[:MOST_LINES]:
         path = "".join(
             f"[{step}]" if type(step) is int else f".{shorten(field_text(str(step)))}"
@@ -255,5 +322,7 @@ def of_schema(found: Json, schema: Schema, _: Options, subject: Subject) -> Mism
             wanted = f"{fault.validator}: {quote(fault.validator_value)}"
             words = f"expected {wanted}, found {quote(fault.instance)}"
         lines.append(f"{subject.at(path)}: {words}")
+        causes.append(subject.inside("mismatch", path))
     tops = (fault.absolute_path[0] for fault in faults if fault.absolute_path)
-    return Mismatch(capped(lines, len(faults)), sorted({top for top in tops if type(top) is int}))
+    culprits = sorted({top for top in tops if type(top) is int})
+    return Mismatch(capped(lines, len(faults)), culprits, causes)

@@ -8,7 +8,7 @@ from functools import partial
 from trajrules.comparators.mismatch import indented
 from trajrules.comparators.parameters import allows_null, schema_fault
 from trajrules.engine.comparing import emit_operand, emit_test
-from trajrules.engine.evidence import PASS, Judge, catching, errored, reason_of, settled
+from trajrules.engine.evidence import PASS, Judge, catching, errored, few, reason_of, settled
 from trajrules.engine.late import LateShorthand
 from trajrules.engine.loops import emit_loop
 from trajrules.engine.messages import Speaker
@@ -149,13 +149,19 @@ def _emit_parts(out: Emitter, into: str, group: Group, under_not: bool) -> None:
 
 def _failed_skip(skip: Outcome) -> Outcome:
     return Outcome(
-        "fail", 0.0, settled(f"expected something to check, but {reason_of(skip).detail}")
+        "fail",
+        0.0,
+        settled(f"expected something to check, but {reason_of(skip).detail}", kind="missing"),
     )
 
 
 def _negated(head: str, outcome: Outcome) -> Outcome:
     if outcome.status == "pass":
-        witness = outcome if outcome.why else Outcome("pass", 1.0, settled("found that it holds"))
+        witness = (
+            outcome
+            if outcome.why
+            else Outcome("pass", 1.0, settled("found that it holds", kind="unexpected"))
+        )
         return Outcome("fail", 0.0, partial(_word_parts, head, [witness]))
     return PASS if outcome.status == "fail" else outcome
 
@@ -178,4 +184,4 @@ def _word_parts(head: str | None, parts: Sequence[Outcome]) -> Reason:
     steps = sorted({step for reason in reasons for step in reason.steps})
     messages = [message for reason in reasons for message in reason.messages]
     detail = "\n".join([head, *indented(lines)] if head else lines)
-    return Reason(detail, steps, messages=messages)
+    return Reason(detail, steps, few(it for reason in reasons for it in reason.causes), messages)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from traceback import walk_tb
@@ -14,7 +14,7 @@ from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Slots
 from trajrules.query.view import RunView
 from trajrules.query.writer import SOURCE, Writer, our_fault
-from trajrules.score import Outcome, Reason
+from trajrules.score import Cause, CauseKind, Outcome, Reason
 from trajrules.values import Json, snapshot
 
 Judge = Callable[[RunView, Slots], Outcome]
@@ -24,6 +24,7 @@ PASS = Outcome("pass", 1.0)
 UNJUDGEABLE = (QueryError, RecursionError)
 
 _CALLS_KEPT = 3
+_CAUSES_KEPT = 8
 
 
 @contextmanager
@@ -35,8 +36,14 @@ def catching(out: Writer, into: str, outcome: str) -> Iterator[None]:
         out.line(f"{into} = {outcome}")
 
 
-def settled(detail: str, steps: Sequence[int] = ()) -> Callable[[], Reason]:
-    return partial(Reason, detail, steps)
+def settled(
+    detail: str, steps: Sequence[int] = (), kind: CauseKind | None = None, tool: str | None = None
+) -> Callable[[], Reason]:
+    return partial(Reason, detail, steps, [Cause(kind, tool)] if kind else ())
+
+
+def few(causes: Iterable[Cause]) -> list[Cause]:
+    return list(dict.fromkeys(causes))[:_CAUSES_KEPT]
 
 
 def reason_of(outcome: Outcome) -> Reason:
@@ -76,7 +83,7 @@ def keep_calls(view: RunView, positions: Sequence[int]) -> Calls:
     return Calls(positions, view.tools, snapshot(kept))
 
 
-def _cause_of(error: Exception) -> str:
+def _words_for(error: Exception) -> str:
     if isinstance(error, (QueryError, PatternTimeout)):
         return str(error)
     if isinstance(error, RecursionError):
@@ -95,14 +102,16 @@ def _cause_of(error: Exception) -> str:
 
 def ended(error: Exception) -> Outcome:
     """A timeout ends the whole check. So does whatever else is raised that is no QueryError."""
-    return Outcome("error", 0.0, settled(_cause_of(error)))
+    return Outcome("error", 0.0, settled(_words_for(error), kind="error"))
 
 
 def errored(view: RunView, label: str, error: Exception, step: int | None = None) -> Outcome:
-    cause, label = _cause_of(error), getattr(error, "label", "") or label
+    cause, label = _words_for(error), getattr(error, "label", "") or label
     if (own := getattr(error, "step", None)) is not None:
         step = own
     if step is None:
-        return Outcome("error", 0.0, settled(f"{label}: {cause}"))
+        return Outcome("error", 0.0, settled(f"{label}: {cause}", kind="error"))
     where = f"step {step} {shorten(view.tools[step])}"
-    return Outcome("error", 0.0, settled(f"{label}: at {where}: {cause}", (step,)))
+    return Outcome(
+        "error", 0.0, settled(f"{label}: at {where}: {cause}", (step,), "error", view.tools[step])
+    )

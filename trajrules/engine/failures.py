@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -14,7 +15,7 @@ from trajrules.comparators.normalizing import normalized
 from trajrules.comparators.operands import DECAYS, Operands
 from trajrules.comparators.options import Options
 from trajrules.comparators.table import COMPARATORS
-from trajrules.engine.evidence import NO_CALLS, UNJUDGEABLE, Calls, errored, keep_calls
+from trajrules.engine.evidence import NO_CALLS, UNJUDGEABLE, Calls, errored, few, keep_calls
 from trajrules.jsontext import quote
 from trajrules.query.bindings import Frame
 from trajrules.query.compiled import compile_checked
@@ -23,10 +24,16 @@ from trajrules.query.kinds import Slots
 from trajrules.query.origins import Origins, trace
 from trajrules.query.view import RunView
 from trajrules.rules.assertions import Test
-from trajrules.score import Outcome, Reason
+from trajrules.score import Cause, CauseKind, Outcome, Reason
 from trajrules.values import JSON_TYPES, SCALAR_TYPES, Json, exact, is_number, snapshot
 from trajrules.wording import counted
 
+# The kind of cause for a comparator that says no more than that it failed.
+_KINDS: dict[str, CauseKind] = {
+    **dict.fromkeys(("at_least", "at_most", "greater_than", "less_than"), "limit"),
+    **dict.fromkeys(("contains", "contains_all", "in_order", "same_items"), "missing"),
+}
+_PLAIN_PATH = re.compile(r"(?:\$run\.|\$it\.)?((?:\w+(?:\[-?\d*\*?\])*\.?)+)")
 _JUST_UNDER_ONE = math.nextafter(1, 0)
 
 
@@ -42,6 +49,12 @@ class TestOutcomes:
         self.fixed = None if self.operands.queries else self.operands.matcher(())
         self.origins = trace(test.query, frame)
         self.shape = self.origins.shape if self.origins else None
+        plain = None if self.shape == "items" else _PLAIN_PATH.fullmatch(self.label)
+        # What a shorthand selects may be what the call lacks, and its cause is about the call.
+        tool = self.origins.tool if self.origins and not self.wording.cause else None
+        tool = self.wording.tool if isinstance(self.wording.tool, str) else tool
+        self._cause = Cause("mismatch", tool, plain[1] if plain else None)
+        self._tool_at = self.origins.tool_at if self.origins else None
         self.blame = compile_checked(test.blame, frame, "rows") if test.blame else None
         self._graded = test.partial or test.zero_at is not None
         if test.normalize and test.normalize.current:
@@ -80,7 +93,12 @@ class TestOutcomes:
             head = f"expected {self.wording.expected}, {found}"
         else:
             head = f"{self.label}: expected {'no' if wants_none else 'a'} call, {found}"
-        return Reason("\n".join([head, *calls.lines()]), calls.positions)
+        kind = self.wording.cause or ("unexpected" if held or wants_none else "missing")
+        causes = self._of_calls(kind, calls) if calls.tools else [Cause(kind, self._cause.tool)]
+        return Reason("\n".join([head, *calls.lines()]), calls.positions, causes)
+
+    def _of_calls(self, kind: CauseKind, calls: Calls, path: str | None = None) -> list[Cause]:
+        return few([Cause(kind, calls.tools[step], path) for step in calls.positions])
 
     def errored(self, view: RunView, slots: Slots, error: Exception) -> Outcome:
         step = None
@@ -176,12 +194,17 @@ class TestOutcomes:
         tools: Sequence[str],
         calls: Calls,
     ) -> Reason:
-        subject, wording = Subject(self.label, items, tools), self.wording
+        subject, wording = (
+            Subject(self.label, items, tools, self._cause, self._tool_at),
+            self.wording,
+        )
         lines: list[str] = []
         culprits: list[int] = []
+        causes: list[Cause] = []
         try:
             if held:
                 lines, culprits = self._witness(found, matcher, subject)
+                causes = [subject.of_found("unexpected", at) for at in culprits]
             elif wording.expected:
                 lines = [f"expected {wording.expected}, found {(wording.found or quote)(found)}"]
             else:
@@ -189,6 +212,7 @@ class TestOutcomes:
                     mismatch = self._explain(found, condition, subject)
                     lines += mismatch.lines
                     culprits += mismatch.culprits
+                    causes += mismatch.causes or [self._plain_cause(found, condition, subject)]
         except (PatternTimeout, *UNJUDGEABLE):
             # The verdict never needed the part that cannot be looked into.
             wanted = quote(as_data(matcher))
@@ -199,7 +223,31 @@ class TestOutcomes:
             blamed = items if every else [items[position] for position in culprits]
         if calls.tools:
             lines += calls.lines()
-        return Reason("\n".join(lines), sorted(set(blamed)))
+        if not causes:
+            first = (
+                matcher.conditions[0]
+                if held
+                else (*self._failed(found, matcher), *matcher.conditions)[0]
+            )
+            causes = [
+                subject.inside("unexpected") if held else self._plain_cause(found, first, subject)
+            ]
+        if wording.cause and not held:
+            tool = wording.tool(found) if callable(wording.tool) else causes[0].tool
+            never = wording.cause == "order" and tool and tool.isidentifier() and tool not in tools
+            causes = [Cause("missing" if never else wording.cause, tool)]
+        if calls.tools and causes[0].tool is None:
+            causes = [it for one in causes for it in self._of_calls(one.kind, calls, one.path)]
+        return Reason("\n".join(lines), sorted(set(blamed)), few(causes) if causes[1:] else causes)
+
+    def _plain_cause(self, found: Json, condition: Condition, subject: Subject) -> Cause:
+        name, operand = condition.name, condition.operand
+        if name == "contains" and type(found) is list:
+            return subject.of_expected("missing", operand)
+        if self.shape == "count" and is_number(operand):
+            too_few = name in ("at_least", "greater_than") or (name == "equals" and found < operand)
+            return Cause("missing" if too_few else "limit", self._cause.tool)
+        return subject.inside("missing" if found is None else _KINDS.get(name, "mismatch"))
 
     def _explain(self, found: Json, condition: Condition, subject: Subject) -> Mismatch:
         comparator = COMPARATORS[condition.name]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from trajrules.comparators.mismatch import MOST_LINES, indented
-from trajrules.engine.evidence import PASS, call_text, catching, errored, reason_of, settled
+from trajrules.engine.evidence import PASS, call_text, catching, errored, few, reason_of, settled
 from trajrules.engine.messages import Told
 from trajrules.engine.verdicts import of_all, of_any
 from trajrules.jsontext import quote
@@ -17,11 +17,11 @@ from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
 from trajrules.query.errors import QueryError
 from trajrules.query.kinds import ROW_OF, Kind, Slots
-from trajrules.query.origins import trace
+from trajrules.query.origins import named_tool, trace
 from trajrules.query.view import RunView
 from trajrules.query.writer import Value
 from trajrules.rules.assertions import Quantifier
-from trajrules.score import Outcome, Reason
+from trajrules.score import Cause, Outcome, Reason
 from trajrules.values import Json, exact, snapshot, type_name
 
 # An item's number in its list, and its outcome.
@@ -79,6 +79,7 @@ class ItemList:
     def __init__(self, query: Query, frame: Frame, kind: Kind) -> None:
         self._kind = kind
         self._origins = None if kind is Kind.STEPS else trace(query, frame)
+        self.tool = named_tool(query)
 
     def steps(self, view: RunView, slots: Slots, items: Sequence[Any]) -> Sequence[int | None]:
         """The step that each item is, or that it was taken from."""
@@ -107,7 +108,8 @@ class _LoopOutcomes:
         if quantifier.kind == "each":
             self.no_item = Outcome("skip", None, settled(f"{label} has no item that applies"))
         else:
-            self.no_item = Outcome("fail", 0.0, settled(f"{label}: expected an item, found none"))
+            why = settled(f"{label}: expected an item, found none", (), "missing", listed.tool)
+            self.no_item = Outcome("fail", 0.0, why)
 
     def conclude(
         self, view: RunView, slots: Slots, items: Sequence[Any], plain_passes: int, told: _Told
@@ -139,7 +141,7 @@ def word_items(
     """The `why` of a loop: each item at fault, with its own."""
     steps = listed.steps(view, slots, items)
     shown = [listed.name(view, items[at], at, steps[at]) for at, _ in told[:MOST_LINES]]
-    return partial(_word, head, told, shown, steps)
+    return partial(_word, head, told, shown, steps, view.tools)
 
 
 def _name_step(step: int, tool: str, args: Callable[[], Json]) -> str:
@@ -155,10 +157,12 @@ def _word(
     told: Sequence[tuple[int, Outcome]],
     shown: Sequence[Callable[[], str]],
     steps: Sequence[int | None],
+    tools: Sequence[str],
 ) -> Reason:
     lines: list[str] = []
     blamed: set[int] = set()
     messages: list[str] = []
+    causes: list[Cause] = []
     for place, (number, outcome) in enumerate(told):
         step, is_shown = steps[number], place < len(shown)
         if is_shown and isinstance(outcome.why, Told):
@@ -170,7 +174,9 @@ def _word(
             lines += [shown[place](), *indented(own)] if is_shown else []
         blamed.update(reason.steps if step is None else (step,))
         messages += reason.messages if is_shown else ()
+        tool = None if step is None else tools[step]
+        causes += [Cause(it.kind, it.tool or tool, it.path) for it in reason.causes]
     if len(told) > len(shown):
         lines.append(f"… and {len(told) - len(shown)} more")
     detail = "\n".join([head, *indented(lines)] if head else lines)
-    return Reason(detail, sorted(blamed), messages=messages)
+    return Reason(detail, sorted(blamed), few(causes), messages)

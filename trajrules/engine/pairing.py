@@ -17,7 +17,7 @@ from trajrules.query.emit import Emitter
 from trajrules.query.kinds import UNSET, Slots
 from trajrules.query.view import RunView
 from trajrules.rules.assertions import Pairing, Quantifier
-from trajrules.score import Outcome, Reason
+from trajrules.score import Cause, Outcome, Reason
 
 _FAILURES_KEPT = 30
 
@@ -98,7 +98,9 @@ class _PairOutcomes:
             partners = [
                 at for at, used in zip(steps, taken, strict=True) if used and at is not None
             ]
-            return Outcome("pass", 1.0, settled("found a partner for every item", partners))
+            return Outcome(
+                "pass", 1.0, settled("found a partner for every item", partners, "unexpected")
+            )
         # It is an error only if the pairs that could not be judged might complete it.
         in_doubt = all(pair_off([[*row.passes, *row.errors] for row in rows], *sizes)[0])
         at_fault = (
@@ -115,8 +117,9 @@ class _PairOutcomes:
             why = partial(_no_partner, len(found), bool(row.passes) and not in_doubt, None, None)
             if free:
                 best = max(free, key=lambda at: free[at].score or 0.0)
+                tool = None if (step := steps[best]) is None else view.tools[step]
                 name = self._found.name(view, found[best], best, steps[best])
-                why = partial(_no_partner, len(found), False, name, free[best])
+                why = partial(_no_partner, len(found), False, name, free[best], tool)
             outcome = Outcome("fail", 0.0, why)
             if self._speaker and not in_doubt and len(told) < MOST_LINES:
                 slots[item.slot] = wanted[number]
@@ -131,13 +134,19 @@ class _PairOutcomes:
 
 
 def _no_partner(
-    candidates: int, shared: bool, name: Callable[[], str] | None, closest: Outcome | None
+    candidates: int,
+    shared: bool,
+    name: Callable[[], str] | None,
+    closest: Outcome | None,
+    tool: str | None = None,
 ) -> Reason:
     head = f"expected a partner of its own, found none among {candidates}"
     if name is None or closest is None:
-        return Reason(head + (": those that fit are needed by others" if shared else ""))
+        tail = ": those that fit are needed by others" if shared else ""
+        return Reason(head + tail, (), [Cause("missing")])
     reason = reason_of(closest)
     lead = "could not judge" if closest.status == "error" else "closest is"
     lines = [f"{lead} {name()}", *indented(reason.detail.split("\n"))]
     steps = reason.steps if closest.status == "error" else ()  # a missing call blames none
-    return replace(reason, detail="\n".join([head, *indented(lines)]), steps=steps)
+    causes = [Cause(it.kind, it.tool or tool, it.path) for it in reason.causes]
+    return replace(reason, detail="\n".join([head, *indented(lines)]), steps=steps, causes=causes)

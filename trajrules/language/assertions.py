@@ -34,6 +34,7 @@ from trajrules.rules.assertions import (
     Test,
     Wording,
 )
+from trajrules.score import CauseKind
 from trajrules.values import Json
 
 _LOOPS: tuple[Literal["each", "some", "pair"], ...] = ("each", "some", "pair")
@@ -50,6 +51,7 @@ class AssertionChecker:
     own: RuleFile = field(default_factory=lambda: RuleFile({}, Scope({})))
     others: RuleFiles = field(default_factory=shipped_rules)
     _using: tuple[Place, ...] = ()  # the rules around this place, outermost first
+    _cause: CauseKind | None = None  # of the shorthand around this place
     _uses: count[int] = field(default_factory=count)
 
     def assertion(
@@ -134,6 +136,7 @@ class AssertionChecker:
         self, given: dict[str, Json], place: Place, here: OperandChecker, share: bool
     ) -> Test:
         wording, normalize = given.get(WORDING, Wording()), None
+        wording = replace(wording, cause=wording.cause or self._cause)
         if "normalize" in given:
             of_a_string = OperandChecker(here.scope.at(Loop(here.scope.item)), self.findings)
             normalize = of_a_string.query(given["normalize"], place / "normalize")
@@ -216,7 +219,7 @@ def _lowered(
         raise RubricError([mistake.at(place.location())]) from None
     if share and SHORTHANDS[name].takes_partial:
         lowered["partial"] = True
-    own = checker or AssertionChecker([])
+    own = replace(checker or AssertionChecker([]), _cause=SHORTHANDS[name].cause)
     assertion = own.assertion(lowered, place.pin(), scope)
     if checker is None and own.findings:
         raise QueryError(own.findings[0].message)

@@ -15,7 +15,7 @@ from trajrules.query.patterns import compile_pattern
 from trajrules.query.syntax import field_text, literal_text
 from trajrules.rules.assertions import Wording
 from trajrules.rules.rubric import GENERAL
-from trajrules.score import ARGUMENTS, EFFICIENCY, END_STATE, OUTPUT, TOOL_SELECTION
+from trajrules.score import ARGUMENTS, EFFICIENCY, END_STATE, OUTPUT, TOOL_SELECTION, CauseKind
 from trajrules.values import Json
 from trajrules.wording import counted
 
@@ -32,6 +32,7 @@ class Shorthand:
     It gives the assertion as a rubric would spell it. The keys in `passed`, at any depth of the
     operand, it hands on as they are, `$query` and all; "" is the whole operand. Those in
     `per_call` end up where `@` is a call. Any other `$query` has its value before `lower` runs.
+    `cause` is the kind of every cause of its failure, if the comparators' own would mislead.
     `label` tells people what a check with no default name is about.
     """
 
@@ -43,6 +44,7 @@ class Shorthand:
     passed: tuple[str, ...] = ()
     per_call: tuple[str, ...] = ()
     label: Callable[[Json], str] | None = None
+    cause: CauseKind | None = None
 
 
 def _calls(names: Json, also: str = "") -> str:
@@ -78,7 +80,9 @@ def _tool_used(operand: Json) -> Lowered:
         return {
             "query": f"length({_calls(tool, ' && ok && answered' if succeeded else '')})",
             **bounds,
-            WORDING: Wording(expected=f"{amount} {noun} of {shorten(tool)}", blame=attempts),
+            WORDING: Wording(
+                expected=f"{amount} {noun} of {shorten(tool)}", blame=attempts, tool=str(tool)
+            ),
         }
 
     parts = [used(tool) for tool in listed(given["tool"])]
@@ -110,6 +114,10 @@ def _order_found(stages: list[Json], reached: int) -> str:
     return shorten(missing + (f" after {_stage_name(stages[reached - 1])}" if reached else ""))
 
 
+def _stage_at(stages: list[Json], reached: int) -> str:
+    return _stage_name(stages[min(reached, len(stages) - 1)])
+
+
 def _tool_order(stages: list[Json]) -> Lowered:
     def spelt(name: Json) -> Json:
         if type(name) is list:
@@ -120,7 +128,9 @@ def _tool_order(stages: list[Json]) -> Lowered:
     return {
         "query": f"stages_reached($run.steps, {literal_text(spelt(stages))})",
         "equals": len(stages),
-        WORDING: Wording(expected=expected, found=partial(_order_found, stages)),
+        WORDING: Wording(
+            expected=expected, found=partial(_order_found, stages), tool=partial(_stage_at, stages)
+        ),
     }
 
 
@@ -159,6 +169,7 @@ def _first_tool(name: str) -> Lowered:
         WORDING: Wording(
             expected=f"{shorten(name)} first",
             found=_first_found,
+            tool=str(name),
             blame="$run.steps[?turn == $opening]",
         ),
     }
@@ -173,7 +184,11 @@ def _arg_match(operand: dict[str, Json]) -> Lowered:
         "contains": Passed(operand["expected"], ("expected",)),
         **({} if exact else {"extra_keys": "ignore"}),
         **_options(operand),
-        WORDING: Wording(label=f"the calls of {_either(operand['tool'])}", blames_every_item=True),
+        WORDING: Wording(
+            label=f"the calls of {_either(operand['tool'])}",
+            blames_every_item=True,
+            tool=_joined(operand["tool"]),
+        ),
     }
 
 
@@ -327,7 +342,10 @@ SHORTHANDS: dict[str, Shorthand] = {
         label=lambda it: f"only {_either(it)}" if it else "no call",
     ),
     "tool_order": Shorthand(
-        TOOL_SELECTION, lambda it: "order:" + ">".join(map(_stage_name, it)), _tool_order
+        TOOL_SELECTION,
+        lambda it: "order:" + ">".join(map(_stage_name, it)),
+        _tool_order,
+        cause="order",
     ),
     "preceded_by": Shorthand(
         TOOL_SELECTION,
@@ -335,6 +353,7 @@ SHORTHANDS: dict[str, Shorthand] = {
         partial(_accompanied, "before", "an earlier"),
         True,
         label=lambda it: f"{_either(it['by'])} before {_either(it['tool'])}",
+        cause="order",
     ),
     "followed_by": Shorthand(
         TOOL_SELECTION,
@@ -342,8 +361,9 @@ SHORTHANDS: dict[str, Shorthand] = {
         partial(_accompanied, "after", "a later"),
         True,
         label=lambda it: f"{_either(it['by'])} after {_either(it['tool'])}",
+        cause="order",
     ),
-    "first_tool": Shorthand(TOOL_SELECTION, lambda it: f"first:{it}", _first_tool),
+    "first_tool": Shorthand(TOOL_SELECTION, lambda it: f"first:{it}", _first_tool, cause="order"),
     "arg_match": Shorthand(
         ARGUMENTS, lambda it: f"args:{_tools_of(it)}", _arg_match, passed=("expected",)
     ),
@@ -358,8 +378,10 @@ SHORTHANDS: dict[str, Shorthand] = {
         END_STATE, lambda it: f"state:{it['path']}", _end_state_equals, passed=("value",)
     ),
     "step_budget": Shorthand(EFFICIENCY, lambda it: f"budget:{_budget(it)}", _step_budget),
-    "no_repeated_calls": Shorthand(EFFICIENCY, lambda _: "no_repeats", _no_repeated_calls),
-    "no_errors": Shorthand(EFFICIENCY, lambda _: "no_errors", _no_errors),
+    "no_repeated_calls": Shorthand(
+        EFFICIENCY, lambda _: "no_repeats", _no_repeated_calls, cause="repeated"
+    ),
+    "no_errors": Shorthand(EFFICIENCY, lambda _: "no_errors", _no_errors, cause="failed"),
     "final_answer_matches": Shorthand(
         OUTPUT,
         lambda it: f"answer:~/{it}/" if isinstance(it, str) else "",

@@ -51,7 +51,7 @@ def for_each(out: Writer, items: Value) -> Iterator[Value]:
         out.line("raise")
 
 
-def _required_tool(condition: Node) -> str | None:
+def required_tool(condition: Node) -> str | None:
     """The name in a condition that starts with `tool == 'name'`."""
     first = conjuncts(condition)[0]
     if first.kind == "compare" and first.value == "==":
@@ -76,7 +76,7 @@ def _collect(out: Writer, source: Value, take: Node, condition: Node | None) -> 
             out.line(f"{result} = None")
             blocks.enter_context(out.block(f"if {source.code} is not None"))
         out.line(f"{result} = []")
-        if source == EVERY_STEP and condition and (tool := _required_tool(condition)):
+        if source == EVERY_STEP and condition and (tool := required_tool(condition)):
             # Most filters name a tool that the run never called, which one C call can tell.
             blocks.enter_context(out.block(f"if {out.constant(tool)} in {out.column('tools')}"))
         item = blocks.enter_context(for_each(out, source))

@@ -10,7 +10,7 @@ from trajrules.query.bindings import Frame
 from trajrules.query.checked import Query, Variable
 from trajrules.query.compiled import compile_checked, emit_query
 from trajrules.query.emit import Emitter
-from trajrules.query.emit_lists import EVERY_STEP
+from trajrules.query.emit_lists import EVERY_STEP, required_tool
 from trajrules.query.kinds import Evaluate, Kind, Slots
 from trajrules.query.syntax import CURRENT, Node, chain, conjunction
 from trajrules.query.view import RunView
@@ -25,12 +25,15 @@ class Origins:
 
     `shape` says how: the value has an item from each step, or counts them, or lies in one step.
     Where a projection may drop nulls, `candidates` has too many steps and `kept` is exact.
+    `tool` is the one tool that the query asks for, and `tool_at` where an item has its tool's name.
     """
 
     shape: Literal["items", "count", "one"]
     candidates: Evaluate
     kept: Evaluate | None = None
     is_every_step: bool = False
+    tool: str | None = None
+    tool_at: tuple[str | int, ...] | None = None
 
     def steps(self, view: RunView, slots: Slots, size: int | None) -> Sequence[int]:
         """The steps, given the `size` that the value has or counts."""
@@ -61,7 +64,7 @@ def trace(query: Query, frame: Frame) -> Origins | None:
     if value.kind is Kind.STEP:
         return Origins("one", held(node))
     if value.kind is Kind.STEPS:
-        return Origins("items", held(node), is_every_step=value == EVERY_STEP)
+        return Origins("items", held(node), None, value == EVERY_STEP, named_tool(query), ("tool",))
     if node.kind == "variable" and isinstance(target := query.names.get(node.value), Variable):
         return trace(target.value, frame) if isinstance(target.value, Query) else None
     if node.kind in ("project", "filter") and emitted(node.children[0]).kind is Kind.STEPS:
@@ -69,7 +72,9 @@ def trace(query: Query, frame: Frame) -> Origins | None:
         present = Node("compare", (take, Node("literal")), "!=")
         candidates = Node("filter", (source, CURRENT, *conditions)) if conditions else source
         kept = Node("filter", (source, CURRENT, conjunction([*conditions, present])))
-        return Origins("items", held(candidates), held(kept))
+        return Origins(
+            "items", held(candidates), held(kept), False, named_tool(query), _tool_at(take)
+        )
     if node.kind == "chain":
         *path, last = node.children
         if last.kind == "call" and last.value == "length" and last.children[0].kind == "current":
@@ -81,3 +86,22 @@ def trace(query: Query, frame: Frame) -> Origins | None:
         first = node.children[0]
         return None if first.kind == "expref" else whole(first, counted=node.value == "length")
     return None
+
+
+def named_tool(query: Query) -> str | None:
+    """The one tool whose calls a query selects, if it says."""
+    node = query.tree
+    if node.kind == "variable" and isinstance(target := query.names.get(node.value), Variable):
+        return named_tool(target.value) if isinstance(target.value, Query) else None
+    if node.kind not in ("project", "filter"):
+        return None
+    own = required_tool(node.children[2]) if node.kind == "filter" else None
+    return own or named_tool(replace(query, node=node.children[0]))
+
+
+def _tool_at(take: Node) -> tuple[str | int, ...] | None:
+    if take.kind in ("list", "object"):
+        keys = take.value or range(len(take.children))
+        found = (key for key, part in zip(keys, take.children, strict=True) if _tool_at(part) == ())
+        return next(((key,) for key in found), None)
+    return () if (take.kind, take.value) == ("field", "tool") else None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from trajrules.places import Place
 from trajrules.query.checked import Declared, Loop, Query, Variable
 from trajrules.query.scope import Scope
+from trajrules.score import CauseKind
 from trajrules.values import Json
 
 HEADING_KEYS = ("name", "description", "category", "weight", "gating", "enforce", "lint_ignore")
@@ -52,7 +53,8 @@ class Wording:
     """How a shorthand speaks of a failure, in place of the query that it was lowered to.
 
     With `expected`, the line reads "expected EXPECTED, found FOUND(value)". Without it, the
-    comparator's own words follow `label`. `blame` is a query for the steps at fault.
+    comparator's own words follow `label`. `blame` is a query for the steps at fault. `cause` is
+    the kind of its causes, and `tool` gives their tool if the steps at fault do not.
     """
 
     label: str = ""
@@ -60,6 +62,8 @@ class Wording:
     found: Callable[[Json], str] | None = None
     blame: str = ""
     blames_every_item: bool = False
+    cause: CauseKind | None = None
+    tool: Callable[[Json], str] | str | None = None
 
 
 @dataclass(frozen=True)
