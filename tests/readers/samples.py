@@ -274,8 +274,117 @@ LANGCHAIN = story(
 )
 CLASSES = {"human": "HumanMessage", "ai": "AIMessageChunk", "tool": "ToolMessage"}
 
+
 # Each key is a format's name, then a slash and the variant if there are several.
+def logged_calls():
+    """The story as a platform logs it: (name, kind, input, output, error), in order of time."""
+    for number, (_, tool, args, result, failed) in enumerate(CALLS):
+        yield "chat", "model", CHAT[: 2 * number + 1], CHAT[2 * number + 1], None
+        yield tool, "tool", args, None if failed else FOUND, result if failed else None
+    yield "chat", "model", CHAT[:-1], DONE, None
+
+
+def observation(number, name, kind, given, output, error):
+    return {
+        "id": f"o{number}",
+        "traceId": "t",
+        "type": {"model": "GENERATION"}.get(kind, kind.upper()),
+        "name": name,
+        "startTime": f"2026-01-01T00:00:{number:02}.000Z",
+        "level": "ERROR" if error else "DEFAULT",
+        "statusMessage": error,
+        "input": given,
+        "output": output,
+    }
+
+
+def langsmith_run(number, name, kind, given, output, error):
+    return {
+        "id": f"r{number}",
+        "name": name,
+        "run_type": {"model": "llm"}.get(kind, kind),
+        "start_time": f"2026-01-01T00:00:{number:02}",
+        "inputs": {"messages": given} if kind == "model" else given,
+        "outputs": {"choices": [{"message": output}]} if kind == "model" else output,
+        "error": error,
+    }
+
+
+def mlflow_span(number, name, kind, given, output, error):
+    kind = {"model": "CHAT_MODEL"}.get(kind, kind.upper())
+    attributes = {"spanType": kind, "spanInputs": given, "spanOutputs": output}
+    return {
+        "trace_id": "t",
+        "span_id": f"s{number}",
+        "name": name,
+        "start_time_unix_nano": (1_767_225_600 + number) * 10**9,
+        "status": {"code": "STATUS_CODE_ERROR" if error else "STATUS_CODE_OK", "message": error},
+        "attributes": {f"mlflow.{key}": json.dumps(value) for key, value in attributes.items()},
+    }
+
+
+def logged(as_span):
+    return [as_span(number, *call) for number, call in enumerate(logged_calls(), 1)]
+
+
+def gemini_cli(id, tool, args, result="ok", failed=False):
+    response = {"id": id, "name": tool, "response": {"error" if failed else "output": result}}
+    call = {"id": id, "name": tool, "args": args, "status": "error" if failed else "success"}
+    calls = [{**call, "result": [{"functionResponse": response}]}]
+    return [{"id": f"m{id}", "type": "gemini", "content": "", "model": "m", "toolCalls": calls}]
+
+
+def gemini_cli_events(id, tool, args, result="ok", failed=False):
+    status = "error" if failed else "success"
+    return [
+        {"type": "tool_use", "tool_name": tool, "tool_id": id, "parameters": args},
+        {"type": "tool_result", "tool_id": id, "status": status, "output": result},
+    ]
+
+
+def mcp(id, tool, args, result="ok", failed=False):
+    params = {"name": tool, "arguments": args}
+    answer = {"content": [{"type": "text", "text": result}], "isError": failed}
+    return [
+        {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params},
+        {"jsonrpc": "2.0", "id": id, "result": answer},
+    ]
+
+
+GEMINI_CLI_HEADER = {"sessionId": "s", "projectHash": "h"}
+GEMINI_CLI = story(
+    gemini_cli,
+    {"id": "u", "type": "user", "content": [{"text": "Tidy up"}]},
+    {"id": "m", "type": "gemini", "content": "Done", "model": "m"},
+)
+
 SAMPLES = {
+    "langfuse": {"id": "t", "timestamp": "2026-01-01", "observations": logged(observation)},
+    "langfuse/observations": logged(observation)[::-1],
+    "langsmith": {
+        **langsmith_run(0, "agent", "chain", {"question": "Tidy up"}, None, None),
+        "child_runs": logged(langsmith_run),
+    },
+    "mlflow": {"info": {"trace_id": "t"}, "data": {"spans": logged(mlflow_span)}},
+    "gemini-cli": [GEMINI_CLI_HEADER, *GEMINI_CLI],
+    "gemini-cli/document": {**GEMINI_CLI_HEADER, "messages": GEMINI_CLI},
+    "gemini-cli-output": [
+        {"type": "init", "session_id": "s", "model": "m"},
+        *story(gemini_cli_events, {"type": "message", **USER}, {"type": "message", **DONE}),
+        {"type": "result", "status": "success"},
+    ],
+    "mcp": {"messages": [it for call in CALLS for it in mcp(*call)], "final_answer": "Done"},
+    "bfcl": {
+        "id": "multi_turn_base_0",
+        "result": [[*([{tool: json.dumps(args)}] for _, tool, args, _, _ in CALLS), "Done"]],
+        "inference_log": [
+            {
+                "begin_of_turn_query": [USER],
+                "step_0": [{"role": "tool", "content": CALLS[0][3]}],
+                "step_1": [{"role": "tool", "content": DENIED}],
+            }
+        ],
+    },
     "native": {"steps": STEPS, "final_answer": "Done"},
     "actions": {"steps": ACTIONS, "final_answer": "Done"},
     "tau-bench": {"task_id": 7, "trial": 1, "reward": 1.0, "info": {}, "traj": CHAT},

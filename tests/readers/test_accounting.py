@@ -53,8 +53,9 @@ def changes(sample):
 
 
 def is_opaque(path):
-    """Inside a tool's own arguments or result, or inside one attribute of a span."""
-    return not {"dir", "path", "files"}.isdisjoint(path) or "attributes" in path[:-2]
+    """Inside a tool's own arguments or result, a span's attribute, or a harness's answer."""
+    keys = {"dir", "path", "files", "look", "rm", "final_answer"}  # BFCL's key is the tool's name
+    return not keys.isdisjoint(path) or "attributes" in path[:-2]
 
 
 def evidence(run):

@@ -39,7 +39,7 @@ _CALL_ID_KEYS = (
     "source_call_id",
 )
 _OUTPUT_KEYS = ("content", "output", "result", "response")
-_SPEAKERS = ("assistant", "ai", "model", "gpt", "agent")
+_SPEAKERS = ("assistant", "ai", "model", "gpt", "gemini", "agent")
 _TOOL_SPEAKERS = ("tool", "function", "observation")
 
 
@@ -102,6 +102,7 @@ def _in_object(
     if "stop_reason" in item:
         speaker = "assistant"
     is_answer = is_answer or names_a_result(kind) or (names_a_result(key) and (ids or name))
+    is_answer = is_answer or ("jsonrpc" in item and "content" in obj(item.get("result")))
     if is_answer or pick(item, "role", "from") in _TOOL_SPEAKERS:
         yield Evidence("a result", name, ids, pick(item, *_OUTPUT_KEYS))
         return

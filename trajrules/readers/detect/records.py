@@ -67,7 +67,8 @@ def _document_key(record: Record) -> str | None:
     """The key under which a harness keeps a whole document of another format."""
     for key in ("trajectory", "transcript", "trace", "run", "values", "state", "output", "outputs"):
         inner = record.get(key)
-        if type(inner) is dict and (is_record(inner) or signatures.is_span_or_container(inner)):
+        tests = (is_record, signatures.is_span_or_container, signatures.is_langsmith)
+        if type(inner) is dict and any(test(inner) for test in tests):
             return key
     return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -13,6 +14,11 @@ Test: TypeAlias = Callable[[Record], object]
 _RESPONSES_CALLS = ("function", "mcp", "web_search", "file_search", "code_interpreter")
 _ADK_CASE_KEYS = ("eval_cases", "evalCases", "eval_case_results", "evalCaseResults")
 
+JSON_RPC_KEYS = ("message", "payload", "frame", "data", "msg", "body", "raw")  # in a proxy's line
+_BFCL_ID = re.compile(
+    r"((live|exec)_)?(simple(_[a-z]+)?|multiple|parallel(_multiple)?|(ir)?relevance|java(script)?"
+    r"|multi_turn_[a-z_]+)_[0-9-]+"
+)
 _SWE_AGENT_REPLY = {"role", "agent", "thought", "action"}
 
 
@@ -218,6 +224,80 @@ def is_span_or_container(item: Record) -> bool:
     return any(type(found) is list for found in lists) or "traceID" in (
         _first(item.get("data")) or item
     )
+
+
+def _is_observation(item: Record) -> bool:
+    """Its keys are in camel case from the API, and in snake case from the SDK or an export."""
+    is_timed = "startTime" in item or "start_time" in item
+    has_own_key = not item.keys().isdisjoint(("parentObservationId", "parent_observation_id"))
+    has_own_key = has_own_key or item.get("level") in ("DEFAULT", "DEBUG", "WARNING", "ERROR")
+    is_its = has_own_key or (_text(item, "type").isupper() and "input" in item)
+    return is_its and is_timed and "id" in item and "type" in item
+
+
+def is_langfuse_trace(record: Record) -> bool:
+    trace = obj(record.get("trace"))
+    if "observations" not in record and "observations" not in trace:
+        return False
+    first = _first(record.get("observations") or trace.get("observations"))
+    is_its = not {*record, *trace}.isdisjoint(("htmlPath", "html_path", "bookmarked", "scores"))
+    return _is_observation(first) or (is_its and "timestamp" in (trace or record))
+
+
+def is_langfuse_item(item: Record) -> bool:
+    """An observation, or a page of the API's."""
+    if "type" in item:
+        return ("traceId" in item or "trace_id" in item) and _is_observation(item)
+    first = _first(item.get("data"))
+    return is_langfuse_trace(first) or ("type" in first and is_langfuse_item(first))
+
+
+def is_langsmith(item: Record) -> bool:
+    run = _first(item.get("runs")) or item
+    return "run_type" in run and "name" in run and ("inputs" in run or "id" in run)
+
+
+def is_mlflow_span(item: Record) -> bool:
+    return "mlflow.spanType" in obj(item.get("attributes"))
+
+
+def is_mlflow(record: Record) -> bool:
+    """A trace, or a row of `search_traces`."""
+    if "info" in record and "data" in record:
+        ids = obj(record["info"]).keys() & {"trace_id", "request_id"}
+        return bool(ids) and "spans" in obj(record["data"])
+    return "spans" in record and is_mlflow_span(_first(record["spans"]))
+
+
+def is_gemini_cli(item: Record) -> bool:
+    return item.get("type") == "gemini" or ("projectHash" in item and "sessionId" in item)
+
+
+def is_gemini_cli_event(item: Record) -> bool:
+    kind = item.get("type")
+    return (kind == "init" and "session_id" in item) or (kind == "tool_use" and "tool_id" in item)
+
+
+def is_gemini_cli_summary(record: Record) -> bool:
+    return "stats" in record and "totalCalls" in obj(at(record, "stats", "tools"))
+
+
+def is_json_rpc(item: Record) -> bool:
+    inner = (item.get(key) for key in JSON_RPC_KEYS)
+    return (
+        "jsonrpc" in item
+        or at(item, "request", "method") in ("initialize", "tools/list", "tools/call")
+        or any(
+            "jsonrpc" in obj(it) or (type(it) is str and it[:10] == '{"jsonrpc"') for it in inner
+        )
+    )
+
+
+def is_bfcl(record: Record) -> bool:
+    if "result" not in record or not _text(record, "id") or "messages" in record:
+        return False
+    is_measured = "latency" in record and "input_token_count" in record
+    return is_measured or _BFCL_ID.fullmatch(record["id"]) is not None
 
 
 def is_inspect(record: Record) -> bool:

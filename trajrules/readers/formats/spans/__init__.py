@@ -1,4 +1,4 @@
-"""OpenTelemetry GenAI and OpenInference spans: one run for each trace."""
+"""Traces of OpenTelemetry, OpenInference, Langfuse, LangSmith and MLflow: one run for each."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections import defaultdict
 
 from trajrules.diagnostics import InputError
 from trajrules.readers.fields import objects
-from trajrules.readers.formats.spans.containers import Span, log_events_in, spans_in
+from trajrules.readers.formats.spans import platforms
+from trajrules.readers.formats.spans.containers import Span, log_events_in
 from trajrules.readers.formats.spans.dialects import is_about_ai
 from trajrules.readers.formats.spans.trace import read_trace
 from trajrules.readers.io.folder import LogFolder
@@ -17,11 +18,12 @@ from trajrules.values import Json
 
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     traces: dict[str, dict[object, Span]] = defaultdict(dict)
-    items = objects(data, "spans")
-    for item in items:
-        for span in spans_in(item):
-            # An exporter that retries sends a span twice.
-            traces[span.trace][(span.id, span.name, span.start) if span.id else span] = span
+    items = [data] if type(data) is dict else objects(data, "spans")
+    found = [span for item in items for span in platforms.spans_in(item)]
+    platforms.join_traces(found)
+    for span in found:
+        # An exporter that retries sends a span twice.
+        traces[span.trace][(span.id, span.name, span.start) if span.id else span] = span
     by_id = {span.id: span for spans in traces.values() for span in spans.values()}
     for item in items:
         for id, name, fields in log_events_in(item):
@@ -49,4 +51,5 @@ def _linked(spans: list[Span]) -> list[Span]:
         parent = by_id.get(span.parent_id)
         if parent is not None and parent is not span and span not in parent.ancestors():
             span.parent = parent
+    platforms.complete(spans)
     return spans

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from trajrules import jsontext
 from trajrules.readers.fields import Record, at, decoded, epoch_seconds, obj, objects, pick, refuse
 from trajrules.values import Json, is_number
 
@@ -43,6 +44,9 @@ _NOT_SPANS = {
 }
 _ERROR_CODES = (2, "2", "ERROR", "STATUS_CODE_ERROR")
 _NANO = 10**9
+# What the application passed to a function and got back, in no convention's shape.
+LOGGED_INPUT = ("langfuse.observation.input", "mlflow.spanInputs")
+LOGGED_OUTPUT = ("langfuse.observation.output", "mlflow.spanOutputs")
 
 
 @dataclass(eq=False)
@@ -59,6 +63,10 @@ class Span:
     events: list[tuple[str, Record]]
     error: Json
     parent: Span | None = field(default=None, repr=False)
+    is_logged: bool = False  # by a platform that records any function's input and output
+    relatives: list[str] = field(default_factory=list)  # the ids of spans that must be at hand
+    gaps: list[str] = field(default_factory=list)
+    other_keys: Record = field(default_factory=dict)  # of a platform's record
 
     def get(self, *names: str) -> Json:
         return pick(self.attributes, *names)
@@ -109,28 +117,30 @@ def log_events_in(item: Record) -> Iterator[tuple[str, str, Record]]:
     for resource in objects(pick(item, "resourceLogs", "resource_logs"), "resourceLogs"):
         for scope in objects(pick(resource, "scopeLogs", "scope_logs"), "scopeLogs"):
             for log in objects(pick(scope, "logRecords", "log_records"), "logRecords"):
-                body = _attributes(obj(decoded(_any_value(log.get("body")))))
-                fields = {**body, **_attributes(log.get("attributes"))}
+                body = flat_attributes(obj(decoded(_any_value(log.get("body")))))
+                fields = {**body, **flat_attributes(log.get("attributes"))}
                 name = pick(log, "eventName", "event_name") or fields.get("event.name")
                 yield str(pick(log, *_ID_KEYS)), str(name), fields
 
 
 def _span(item: Record) -> Span:
-    attributes = _attributes(pick(item, "attributes", "tags", "span_attributes"))
+    attributes = flat_attributes(pick(item, "attributes", "tags", "span_attributes"))
+    if "mlflow.spanType" in attributes and str(attributes["mlflow.spanType"]).startswith('"'):
+        attributes = {name: _from_json(value) for name, value in attributes.items()}
     # A dataframe export has one column for each attribute.
     columns = {key[11:]: value for key, value in item.items() if key.startswith("attributes.")}
-    attributes.update(_attributes(columns))
+    attributes.update(flat_attributes(columns))
     if type(kind := item.get("span_kind")) is str:
         attributes.setdefault("openinference.span.kind", kind)
     events = []
     for event in objects(pick(item, "events", "span_events", "logs"), "events"):
-        fields = _attributes(pick(event, "attributes", "fields"))
+        fields = flat_attributes(pick(event, "attributes", "fields"))
         events.append((str(pick(event, "name", "event_name") or fields.get("event")), fields))
 
-    start = _nanoseconds(
+    start = nanoseconds(
         pick(item, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
     )
-    end = _nanoseconds(pick(item, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
+    end = nanoseconds(pick(item, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
     if not end and "operationName" in item and is_number(item.get("duration")):
         end = start + int(item["duration"]) * 1000
     ids = {**obj(item.get("context")), **item}
@@ -147,7 +157,16 @@ def _span(item: Record) -> Span:
         attributes=attributes,
         events=events,
         error=_error(item, attributes, events),
+        is_logged="mlflow.spanType" in attributes or "langfuse.observation.type" in attributes,
     )
+
+
+def _from_json(value: Json) -> Json:
+    """MLflow writes each attribute as JSON text."""
+    try:
+        return jsontext.decode(value) if type(value) is str else value
+    except ValueError:
+        return value
 
 
 def _error(item: Record, attributes: Record, events: list[tuple[str, Record]]) -> Json:
@@ -168,7 +187,7 @@ def _error(item: Record, attributes: Record, events: list[tuple[str, Record]]) -
     return next(filter(None, (*said, *raised, attributes.get("error.type"))), True)
 
 
-def _nanoseconds(value: Json) -> int:
+def nanoseconds(value: Json) -> int:
     if type(value) is list and len(value) == 2:  # JavaScript's seconds and nanoseconds
         return int(value[0]) * _NANO + int(value[1])
     if type(value) is str and value.isascii() and value.isdigit():
@@ -178,7 +197,7 @@ def _nanoseconds(value: Json) -> int:
     return round((epoch_seconds(value) or 0) * 10**6) * 1000
 
 
-def _attributes(given: Json) -> Record:
+def flat_attributes(given: Json) -> Record:
     """A flat map by dotted name, from a list of ``{key, value}`` or a flat or nested map."""
     given = decoded(given)
     if type(given) is list:

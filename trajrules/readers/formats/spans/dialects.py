@@ -7,9 +7,9 @@ from typing import Literal
 
 from trajrules import jsontext
 from trajrules.readers.arguments import is_redacted
-from trajrules.readers.fields import decoded, number, obj, pick, result_of, total
+from trajrules.readers.fields import at, decoded, number, obj, pick, result_of, total
 from trajrules.readers.formats import blocks
-from trajrules.readers.formats.spans.containers import Span
+from trajrules.readers.formats.spans.containers import LOGGED_INPUT, LOGGED_OUTPUT, Span
 from trajrules.readers.formats.spans.messages import Call
 from trajrules.values import Json
 
@@ -24,6 +24,7 @@ _KINDS: dict[str, Kind] = {
     "call_llm": "model",
     "llm": "model",
     "generation": "model",
+    "chat_model": "model",
     "invoke_agent": "agent",
     "agent": "agent",
 }
@@ -33,6 +34,7 @@ _KIND_KEYS = (
     "traceloop.span.kind",
     "langfuse.observation.type",
     "langsmith.span.kind",
+    "mlflow.spanType",
 )
 _TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _ARGUMENTS = (
@@ -45,7 +47,7 @@ _ARGUMENTS = (
     "ai.toolCall.args",
     "input.value",
     "traceloop.entity.input",
-    "langfuse.observation.input",
+    *LOGGED_INPUT,
 )
 _RESULTS = (
     "gen_ai.tool.call.result",
@@ -57,13 +59,14 @@ _RESULTS = (
     "ai.toolCall.result",
     "output.value",
     "traceloop.entity.output",
-    "langfuse.observation.output",
+    *LOGGED_OUTPUT,
 )
 MODEL_NAMES = (
     "gen_ai.request.model",
     "gen_ai.response.model",
     "llm.model_name",
     "langfuse.observation.model.name",
+    "mlflow.llm.model",
 )
 _INPUT_TOKENS = (
     "gen_ai.usage.input_tokens",
@@ -98,7 +101,8 @@ def kind_of(span: Span) -> Kind | None:
 
 def is_about_ai(span: Span) -> bool:
     """Creating an agent or embedding a text is often a trace of its own, but is not a run."""
-    return kind_of(span) is not None or span.get("openinference.span.kind") == "CHAIN"
+    is_chain = span.get("openinference.span.kind") == "CHAIN"
+    return kind_of(span) is not None or is_chain or span.is_logged
 
 
 def agent_name(span: Span) -> str:
@@ -163,7 +167,14 @@ def outcome_of(span: Span) -> tuple[Json, Json]:
 
 
 def usage_of(span: Span) -> dict[str, float | None]:
-    prompt = number(span.get(*_INPUT_TOKENS))
+    details = obj(decoded(span.get("langfuse.observation.usage_details")))
+    # Langfuse counts cached and reasoning tokens apart, under names such as input_cached_tokens.
+    inputs, outputs = (
+        total(*(count for name, count in details.items() if name.startswith(side)))
+        for side in (("input", "prompt", "cache_"), ("output", "completion"))
+    )
+    counts = decoded(span.get("mlflow.chat.tokenUsage"))
+    prompt = number(span.get(*_INPUT_TOKENS) or inputs or at(counts, "input_tokens"))
     cached = total(*map(span.get, _CACHED_TOKENS))
     if prompt is not None and cached is not None and cached > prompt:
         prompt += cached  # the conventions include the cache, but this count cannot
@@ -171,7 +182,9 @@ def usage_of(span: Span) -> dict[str, float | None]:
     cost = number(span.get("llm.cost.total", "gen_ai.usage.cost", "operation.cost"))
     return {
         "input_tokens": prompt,
-        "output_tokens": number(span.get(*_OUTPUT_TOKENS)),
+        "output_tokens": number(
+            span.get(*_OUTPUT_TOKENS) or outputs or at(counts, "output_tokens")
+        ),
         "cost_usd": total(*costs) if cost is None else cost,
     }
 

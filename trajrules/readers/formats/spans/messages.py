@@ -47,6 +47,8 @@ class Said:
     calls: list[Call] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     unread: list[Json] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    usage: dict[str, float | None] = field(default_factory=dict)
 
 
 def _numbered(attributes: Record, prefix: str) -> list[Record]:
@@ -63,6 +65,7 @@ def _numbered(attributes: Record, prefix: str) -> list[Record]:
 def tools_in(span: Span) -> Json:
     schemas = [group.get("tool.json_schema") for group in _numbered(span.attributes, "llm.tools.")]
     listed = decoded(span.get("gen_ai.tool.definitions", "ai.prompt.tools", "gen_ai.agent.tools"))
+    listed = listed or decoded(span.get("mlflow.chat.tools"))
     listed = listed or at(decoded(span.get("gcp.vertex.agent.llm_request")), "config", "tools")
     return listed or schemas or _numbered(span.attributes, "llm.request.functions.")
 
@@ -74,7 +77,7 @@ def inputs_of(span: Span) -> list[Said]:
     if not said:
         system = system or at(request, "config", "system_instruction")
         sent = request.get("contents") or decoded(span.get("ai.prompt.messages"))
-        said = [_said(obj(message)) for message in sent] if type(sent) is list else []
+        said = [said_in(obj(message)) for message in sent] if type(sent) is list else []
     if not said:
         roles = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
         said = [
@@ -82,15 +85,14 @@ def inputs_of(span: Span) -> list[Said]:
             for name, fields in span.events
             if name in roles
         ]
-    said = said or _chat(decoded(span.get("langfuse.observation.input")))
-    return [_said({"role": "system", "content": system}), *said] if system else said
+    return [said_in({"role": "system", "content": system}), *said] if system else said
 
 
 def outputs_of(span: Span) -> list[Said]:
     if said := _messages(span, "output", "llm.output_messages.", "gen_ai.completion."):
         return said
     if content := at(decoded(span.get("gcp.vertex.agent.llm_response")), "content"):
-        return [_said(obj(content))]
+        return [said_in(obj(content))]
     for name, fields in span.events:
         if name == "gen_ai.choice" and pick(fields, "message", "tool_calls"):
             choice = decoded(fields.get("message"))
@@ -107,17 +109,7 @@ def outputs_of(span: Span) -> list[Said]:
             calls = [Call(call["tool.name"], call.get("tool.args"), None) for call in listed]
             return [Said("assistant", calls=calls)]
         return [Said("assistant", text_of(text))]
-    given = decoded(span.get("langfuse.observation.output"))
-    if given is None and span.get("openinference.span.kind") == "LLM":
-        return _chat(decoded(span.get("output.value")))
-    return [Said("assistant", given)] if type(given) is str else _chat(given)
-
-
-def _chat(given: Json) -> list[Said]:
-    """The messages in a value that an application logged as it pleased."""
-    given = at(given, "messages") or at(given, "choices") or given
-    listed = (at(it, "message") or it for it in (given if type(given) is list else [given]))
-    return [_said(message) for message in listed if at(message, "role")]
+    return []
 
 
 def _in_event(role: str, fields: Record, content: Json) -> Said:
@@ -125,13 +117,13 @@ def _in_event(role: str, fields: Record, content: Json) -> Said:
     is_blocks = type(content) is list and all(type(part) is dict for part in content)
     content = content if is_blocks or content is None else as_text(fields.get("content") or content)
     calls = decoded(fields.get("tool_calls"))
-    return _said({"role": role, "content": content, "tool_calls": calls, "id": fields.get("id")})
+    return said_in({"role": role, "content": content, "tool_calls": calls, "id": fields.get("id")})
 
 
 def _messages(span: Span, side: str, *prefixes: str) -> list[Said]:
     listed = decoded(span.anywhere(f"gen_ai.{side}.messages"))
     if type(listed) is list:
-        return [_said(obj(message)) for message in listed]
+        return [said_in(obj(message)) for message in listed]
     return [
         _flattened(group) for prefix in prefixes for group in _numbered(span.attributes, prefix)
     ]
@@ -168,7 +160,7 @@ def _call(call: Record) -> Call:
     )
 
 
-def _said(message: Record) -> Said:
+def said_in(message: Record) -> Said:
     """A message with the conventions' parts, or with its provider's."""
     content = pick(message, "parts", "content")
     said, texts = Said(message.get("role") or "assistant"), []

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 
 from trajrules.jsontext import as_text
-from trajrules.readers.fields import decoded
+from trajrules.readers.fields import decoded, obj
 from trajrules.readers.formats.spans import dialects
 from trajrules.readers.formats.spans.containers import Span
 from trajrules.readers.formats.spans.dialects import Kind, kind_of
 from trajrules.readers.formats.spans.messages import Call, Said
+from trajrules.values import Json
 
 
 def kinds_of(spans: list[Span]) -> dict[Span, Kind]:
@@ -31,6 +32,36 @@ def kinds_of(spans: list[Span]) -> dict[Span, Kind]:
         elif kinds[outer] == "model":
             kinds[outer] = "agent"  # a loop around several model calls
     return kinds
+
+
+def with_untyped_tools(
+    spans: list[Span], kinds: dict[Span, Kind], outputs: dict[Span, list[Said]]
+) -> dict[Span, Kind]:
+    """A function that was traced with no type is a tool, if it ran just as a model asked."""
+    typed = {as_text(dialects.call_of(it).tool) for it, kind in kinds.items() if kind == "tool"}
+    asked: list[Call] = []
+    found = {}
+    for span in spans:
+        asked += [call for said in outputs.get(span, ()) for call in said.calls]
+        if span in kinds:
+            found[span] = kinds[span]
+        elif span.is_logged and span.name not in typed:
+            given = decoded(dialects.call_of(span).arguments)
+            fits = (it for it in asked if it.tool == span.name and is_given(it.arguments, given))
+            if request := next(fits, None):
+                asked.remove(request)
+                found[span] = "tool"
+    return found
+
+
+def is_given(asked: Json, given: Json) -> bool:
+    """Whether a span has the arguments that were asked for: as they are, or wrapped, or bare."""
+    asked, logged = obj(decoded(asked)), obj(given)
+    if asked == logged or [given] == list(asked.values()):
+        return True
+    if logged.keys() == {"args", "kwargs"} and type(logged["args"]) is list:
+        return [*logged["args"], *obj(logged["kwargs"]).values()] == list(asked.values())
+    return asked in map(decoded, logged.values()) if asked else logged == {"input": None}
 
 
 def _is_one_call(outer: Span, inner: Span) -> bool:
@@ -57,7 +88,9 @@ def requests_of(
         same_id = [pair for pair in asked if call.id and pair[1].id == call.id]
         named = [p for p in asked if p[1].tool == call.tool and as_text(p[1].id) not in taken]
         sent = decoded(call.arguments)
-        same_arguments = [pair for pair in named if decoded(pair[1].arguments) == sent]
+        same_arguments = [pair for pair in named if decoded(pair[1].arguments) == sent] or [
+            pair for pair in named if sent is not None and is_given(pair[1].arguments, sent)
+        ]
         for reply, request in (same_id or same_arguments or named)[:1]:
             reply.remove(request)
             found[span] = request

@@ -9,11 +9,12 @@ from math import inf
 from trajrules.jsontext import as_text, quote
 from trajrules.readers.arguments import is_redacted
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import decoded, obj, text_of, tool_definitions
-from trajrules.readers.formats.spans import dialects, messages, repeats
-from trajrules.readers.formats.spans.containers import Span, seconds
+from trajrules.readers.fields import decoded, obj, text_of, tool_definitions, without
+from trajrules.readers.formats.spans import dialects, exchanges, repeats
+from trajrules.readers.formats.spans.containers import LOGGED_OUTPUT, Span, seconds
 from trajrules.readers.formats.spans.dialects import kind_of
 from trajrules.readers.formats.spans.messages import Call, Result, Said
+from trajrules.readers.run_fields import CONTINUES
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.parsing import ROLES
 from trajrules.values import Json
@@ -22,6 +23,15 @@ from trajrules.values import Json
 def read_trace(spans: list[Span]) -> Trajectory:
     """`spans` are linked to their parents, and sorted by start."""
     return _Trace(spans).read()
+
+
+def _without_labels(output: Json) -> Json:
+    """A list of strings describes calls for people, and matches none that the run has."""
+    if type(output) is not dict:
+        return output
+    return {
+        key: it for key, it in output.items() if not (type(it) is list and str in map(type, it))
+    }
 
 
 class _Trace:
@@ -35,7 +45,8 @@ class _Trace:
         agents = [span for span, kind in self._kinds.items() if kind == "agent"]
         self._agents = agents
         self._models = {*models, *(span for span in agents if span not in covered)}
-        self._outputs = {span: messages.outputs_of(span) for span in spans if span in self._models}
+        self._outputs = {span: exchanges.outputs_of(span) for span in spans if span in self._models}
+        self._kinds = repeats.with_untyped_tools(spans, self._kinds, self._outputs)
         asks = any(said.calls for output in self._outputs.values() for said in output)
         self._calls = {
             span: dialects.call_of(span)
@@ -98,10 +109,11 @@ class _Trace:
         self._close_agents(inf)
         for span in self._agents:
             builder.name_model(span.get(*dialects.MODEL_NAMES))
-            run.tools = run.tools or tool_definitions(messages.tools_in(span))
+            run.tools = run.tools or tool_definitions(exchanges.tools_in(span))
         end = max((span.end for span, kind in self._kinds.items() if kind != "agent"), default=0)
         if root := next((agent for agent in self._agents if agent.end >= end), None):
             self._add_what_the_agent_adds(root)
+        self._add_what_the_root_logged()
         self._add_gaps()
         builder.time_between(map(seconds, (self._spans[0].start, max(s.end for s in self._spans))))
         run.metadata["trace_id"] = self._spans[0].trace
@@ -109,6 +121,18 @@ class _Trace:
 
     def _add_gaps(self) -> None:
         builder = self._builder
+        for span in self._spans:
+            builder.unread.record_keys(span.other_keys)
+            for gap in (
+                *span.gaps,
+                *(it for said in self._outputs.get(span, ()) for it in said.gaps),
+            ):
+                builder.gap(gap)
+        if any(map(exchanges.continues_elsewhere, list(self._outputs)[:1])):
+            builder.gap(CONTINUES)
+        is_logged = any(span.is_logged for span in self._spans)
+        if is_logged and not builder.run.steps and "model" not in self._kinds.values():
+            builder.gap("the trace has no span of a model or a tool, so it cannot show the calls")
         if any(map(self._hides_a_call, self._models)):
             builder.gap("a model stopped to call a tool, but the trace does not record the call")
         silent = [span for span, said in self._outputs.items() if not said and not span.error]
@@ -127,8 +151,7 @@ class _Trace:
         """A span that lacks its output may have it under a name that is of no convention."""
         conventional = [key for key in span.attributes if "." in key or key == "tool_arguments"]
         self._builder.unread.keys(span.attributes, conventional, "calls")
-        if self._kinds[span] == "model" and not self._is_delegated(span):
-            self._builder.unread.keys({"output.value": span.get("output.value")}, ())
+        self._builder.unread.keys(span.other_keys, (), "calls")
 
     def _hides_a_call(self, span: Span) -> bool:
         """Whether the model stopped to call a tool, and nothing shows one before its next reply."""
@@ -149,14 +172,14 @@ class _Trace:
     def _add_model(self, span: Span, ran: set[Call]) -> None:
         builder, owner = self._builder, self._owner(span)
         speaks, is_one_reply = not self._is_delegated(span), self._kinds[span] == "model"
-        inputs = messages.inputs_of(span)
+        inputs = exchanges.inputs_of(span)
         self._answer_unrun([result for said in inputs for result in said.results])
         self._add_request(span, inputs, speaks)
         if is_one_reply:
             self._reply[owner] = span
         if speaks:
             builder.name_model(span.get(*dialects.MODEL_NAMES))
-            builder.run.tools = builder.run.tools or tool_definitions(messages.tools_in(span))
+            builder.run.tools = builder.run.tools or tool_definitions(exchanges.tools_in(span))
         builder.end_turn()
         held: list[str] = []  # an agent's span starts before the calls that its text lies between
         for said in self._outputs[span]:
@@ -177,7 +200,8 @@ class _Trace:
         if held:
             self._closing[span] = "\n".join(held)
         builder.end_turn()
-        builder.spend(**dialects.usage_of(span))
+        figures = without(dialects.usage_of(span))
+        builder.spend(**{**next((said.usage for said in self._outputs[span]), {}), **figures})
 
     def _add_request(self, span: Span, inputs: list[Said], speaks: bool) -> None:
         """Each request replays the conversation, so only what is new in it counts."""
@@ -246,9 +270,9 @@ class _Trace:
             is_batch = reply is not None and reply.end <= previous[0].start
             turn = previous[1] if is_batch or span.start < previous[0].end else None
         arguments = decoded(call.arguments)
-        if request is not None and (asked := decoded(request.arguments)):
-            # A span may hold only one argument's value, or all of them under a key of its own.
-            arguments = asked if not obj(arguments) or asked in arguments.values() else arguments
+        if request is not None and (asked := decoded(request.arguments)) is not None:
+            is_vague = bool(asked) and not obj(arguments)  # such as one argument's value
+            arguments = asked if is_vague or repeats.is_given(asked, arguments) else arguments
         if arguments is None and request is None:
             builder.gap(f"the trace does not record the arguments of {quote(call.tool, 60)}")
         builder.in_turn = turn is not None
@@ -265,11 +289,21 @@ class _Trace:
             self._resultless[step.id] = step
         self._latest[owner] = span, step.turn
 
+    def _add_what_the_root_logged(self) -> None:
+        """What the application returned is its answer, and may list calls that no span has."""
+        for root in self._spans:
+            if root.is_logged and root.parent is None and root not in {*self._models, *self._calls}:
+                output = decoded(root.get(*LOGGED_OUTPUT))
+                if (answer := exchanges.answer_in(output)) is None:
+                    self._builder.unread.record_keys({"output": _without_labels(output)})
+                elif answer and answer != self._builder.run.answer():
+                    self._builder.run.final_answer = answer
+
     def _add_what_the_agent_adds(self, agent: Span) -> None:
         """The root agent's own span may hold the answer, and the only token counts."""
         builder = self._builder
         answer = agent.get("output.value", "final_result")
-        texts = [said.text for said in messages.outputs_of(agent) if said.text]
+        texts = [said.text for said in exchanges.outputs_of(agent) if said.text]
         if (
             type(answer) is str
             and answer

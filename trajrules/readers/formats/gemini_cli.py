@@ -1,0 +1,211 @@
+"""Gemini CLI's saved sessions: one JSON document, or JSONL that revises its own messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from trajrules.diagnostics import InputError
+from trajrules.readers.arguments import arguments_of
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.fields import (
+    Record,
+    at,
+    epoch_seconds,
+    obj,
+    objects,
+    text_of,
+    text_of_part,
+    total,
+    without,
+)
+from trajrules.readers.io.folder import LogFolder
+from trajrules.readers.run_fields import describe_with_run_fields
+from trajrules.trajectory import Step, Trajectory
+from trajrules.values import Json
+
+# Tools that start a sub-agent. Older versions have one for each built-in agent.
+AGENT_TOOLS = (
+    "invoke_agent",
+    "delegate_to_agent",
+    "codebase_investigator",
+    "cli_help",
+    "generalist",
+    "browser_agent",
+)
+_HEADER_KEYS = ("messages", "summary", "directories", "memoryScratchpad")
+_MESSAGE_KEYS = ("content", "displayContent", "toolCalls", "tokens")
+_CALL_KEYS = ("name", "args", "result", "resultDisplay", "description", "displayName")
+_NOTICES = ("info", "warning", "error")
+_INJECTED = ("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up")
+_ACKNOWLEDGED = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
+
+
+def read(data: Json, folder: LogFolder) -> Iterator[Trajectory]:
+    sessions: dict[Json, list[Record]] = {}
+    current: list[Record] = []
+    for line in objects([data] if type(data) is dict else data, "lines"):
+        if "projectHash" in line:
+            current = sessions.setdefault(line.get("sessionId"), [] if sessions else current)
+        current.append(line)
+    for id, lines in sessions.items() or [(None, current)]:
+        run = _Session(folder, id).read(lines)
+        describe_with_run_fields(run, obj(data))
+        yield run
+
+
+def _parts(content: Json) -> list[Json]:
+    return content if type(content) is list else [] if content is None else [content]
+
+
+class _Session:
+    def __init__(self, folder: LogFolder, id: Json) -> None:
+        self._folder = folder
+        self._id = id
+        self._builder = RunBuilder(flags_errors=True)
+        self._steps: dict[Json, Step] = {}
+        self._is_replaying = False
+
+    def read(self, lines: list[Record]) -> Trajectory:
+        messages = self._messages(lines)
+        for message in messages:
+            self._add(message)
+        self._builder.time_between(epoch_seconds(message.get("timestamp")) for message in messages)
+        if self._id is not None:
+            self._builder.run.metadata["session_id"] = self._id
+        return self._builder.finish()
+
+    def _messages(self, lines: list[Record]) -> list[Record]:
+        """Each message at its fullest. A rewind or a patch trims history, but undoes no call."""
+        messages: dict[Json, Record] = {}
+        unread = self._builder.unread
+        for line in lines:
+            header = line.get("$set") or (line if "projectHash" in line else None)
+            if header is not None:
+                unread.keys(header, _HEADER_KEYS)
+            elif "$patch" in line or "$rewindTo" in line:
+                unread.keys(line, ())
+                continue
+            for message in objects(header.get("messages"), "messages") if header else [line]:
+                key = message.get("id") or object()
+                earlier = messages.get(key, {})
+                calls = objects(earlier.get("toolCalls"), "toolCalls")
+                latest = objects(message.get("toolCalls"), "toolCalls")
+                ids = [call.get("id") for call in latest]
+                messages[key] = {
+                    **earlier,
+                    **message,
+                    "content": earlier.get("content") or message.get("content"),
+                    "toolCalls": [call for call in calls if call.get("id") not in ids] + latest,
+                }
+        return list(messages.values())
+
+    def _add(self, message: Record) -> None:
+        builder, kind = self._builder, message.get("type")
+        if kind not in ("user", "gemini", *_NOTICES):
+            builder.unread.block(message, "a message")
+            return
+        parts, calls = _parts(message["content"]), message["toolCalls"]
+        builder.unread.keys(message, _MESSAGE_KEYS, "text" if parts else "calls")
+        builder.end_turn()
+        self._is_replaying &= not message.get("model")
+        if kind not in _NOTICES:
+            spoken = [part for part in parts if not self._is_about_a_call(part)]
+            self._say("user" if kind == "user" else "assistant", spoken)
+        time = epoch_seconds(message.get("timestamp"))
+        made = [(self._call(call, time), call) for call in calls]
+        for part in map(obj, parts):
+            if (call := part.get("functionCall")) and not self._has(call):
+                self._call(call, time)
+        for step, call in made:
+            self._finish(step, call)
+        for part in map(obj, parts):
+            if response := part.get("functionResponse"):
+                self._add_response(response, time)
+        builder.name_model(message.get("model"))
+        tokens = obj(message.get("tokens"))
+        output = total(tokens.get("output"), tokens.get("thoughts"))
+        builder.spend(input_tokens=tokens.get("input"), output_tokens=output)
+
+    @staticmethod
+    def _is_about_a_call(part: Json) -> bool:
+        return bool(at(part, "functionCall") or at(part, "functionResponse"))
+
+    def _say(self, role: str, parts: list[Json]) -> None:
+        parts = [it for it in parts if not (text_of_part(it) or "").startswith(_INJECTED)]
+        parts = [it for it in parts if not at(it, "thought")]
+        text = text_of(parts)
+        if role == "user" and "<state_snapshot>" in text:
+            self._builder.compacted()
+            self._is_replaying = True  # the turns that were kept follow, under new ids
+            return
+        said = (message["text"] for message in self._builder.run.messages)
+        if text not in _ACKNOWLEDGED and not (text and self._is_replaying and text in said):
+            self._builder.say(role, parts)
+
+    def _has(self, call: Record) -> bool:
+        """Whether a part of the model's history repeats a call that was recorded."""
+        if call.get("id"):
+            return call["id"] in self._steps
+        sent = call.get("name"), call.get("args") or {}
+        return any((step.tool, step.args) == sent for step in self._builder.run.steps)
+
+    def _call(self, call: Record, time: float | None) -> Step:
+        self._builder.unread.keys(call, _CALL_KEYS)
+        step = self._builder.call(
+            call.get("name"), arguments_of(call, "args"), call.get("id"), time
+        )
+        self._steps[call.get("id")] = step
+        return step
+
+    def _finish(self, step: Step, call: Record) -> None:
+        status, parts = call.get("status"), _parts(call.get("result"))
+        if parts or status in ("success", "error", "cancelled"):
+            # After a resume, each call lists the responses of all the calls of its turn.
+            responses = [obj(it) for part in parts if (it := at(part, "functionResponse"))]
+            own = [it for it in responses if it.get("id") == call.get("id")] or responses
+            result, error = _outcome(own[0]) if own else (text_of(parts) or parts or None, None)
+            if status in ("error", "cancelled"):
+                error = error or call.get("resultDisplay") or result or status
+            time = epoch_seconds(call.get("timestamp"))
+            self._builder.settle(step, result, error=error, at=time)
+        name = at(call, "resultDisplay", "agentName") or step.args.get("agent_name") or step.tool
+        if call.get("agentId"):
+            self._add_subagent(step, name, call["agentId"])
+        elif at(call, "resultDisplay", "isSubagentProgress") or (
+            step.tool in AGENT_TOOLS and step.ok
+        ):
+            self._builder.lose_subagent(name, "is not named in the session")
+
+    def _add_response(self, response: Record, time: float | None) -> None:
+        """The next user message repeats the results."""
+        id, name = response.get("id"), response.get("name")
+        if id:
+            calls = [self._steps[id]] if id in self._steps else []
+        else:
+            calls = self._builder.run.calls(name)
+        if not calls or not all(step.answered for step in calls):
+            result, error = _outcome(response)
+            self._builder.answer(id, result, name, error=error, at=time)
+
+    def _add_subagent(self, step: Step, name: Json, id: Json) -> None:
+        places = [f"{self._id}/{id}.jsonl", f"{id}.jsonl", f"../{self._id}/{id}.jsonl"]
+        place = next((it for it in places if self._folder.first_value(it)), places[0])
+        if self._folder.has_followed(place):
+            return
+        try:
+            with self._folder.follow(place) as lines:
+                child = _Session(self._folder, id).read(objects(lines, "lines"))
+        except InputError as error:
+            self._builder.lose_subagent(name, error.cause)
+        else:
+            self._builder.delegate(step, name, child)
+
+
+def _outcome(response: Record) -> tuple[Json, Json]:
+    given: Json = response.get("response")
+    if given is None:
+        return without(response, "id", "name") or None, None
+    if obj(given).keys() == {"output"}:
+        return given["output"], None
+    error = at(given, "error")
+    return (error if obj(given).keys() == {"error"} else given), error

@@ -1,0 +1,199 @@
+"""The JSON-RPC messages between an MCP client and its servers: one run for each session."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from trajrules.diagnostics import InputError
+from trajrules.jsontext import as_text, quote
+from trajrules.readers.arguments import arguments_of
+from trajrules.readers.builder import RunBuilder
+from trajrules.readers.detect.signatures import JSON_RPC_KEYS
+from trajrules.readers.fields import (
+    Record,
+    at,
+    decoded,
+    epoch_seconds,
+    obj,
+    objects,
+    pick,
+    result_of,
+    tool_definitions,
+    without,
+)
+from trajrules.readers.io.folder import LogFolder
+from trajrules.trajectory import Step, Trajectory
+from trajrules.values import Json
+
+_OPENINGS = ("initialize", "server/discover")
+# The protocol's methods that run no tool. Sampling is the server's use of a model, not the agent's.
+_OTHER_METHODS = (
+    *_OPENINGS,
+    "ping",
+    "tools/list",
+    "notifications/",
+    "resources/",
+    "prompts/",
+    "logging/",
+    "completion/",
+    "roots/",
+    "sampling/",
+    "elicitation/",
+    "subscriptions/",
+    "tasks/",
+)
+_MESSAGE_KEYS = ("jsonrpc", "id", "method", "params", "result", "error")
+_CALL_KEYS = ("name", "arguments", "_meta", "task", "inputResponses", "requestState")
+_RESULT_KEYS = ("content", "structuredContent", "isError", "resultType", "_meta")
+
+
+class _Request(NamedTuple):
+    method: str
+    step: Step | None = None  # the call whose result will come in the response
+
+
+def read(data: Json, folder: LogFolder) -> list[Trajectory]:
+    sessions: list[_Session] = []
+    latest: dict[str, _Session] = {}
+    for number, line in enumerate(objects(data, "messages")):
+        name = as_text(pick(line, "session", "session_id", "sessionId") or "")
+        messages, key = _messages_in(line, number)
+        session = latest.get(name)
+        # A client greets all its servers first, so only a greeting after a call starts a new run.
+        is_greeting = bool(messages) and messages[0].get("method") in _OPENINGS
+        if session is None or (is_greeting and not name and session.builder.run.steps):
+            session = latest[name] = _Session()
+            sessions.append(session)
+        if not messages:
+            session.builder.unread.block(line, "a line")
+        elif key:
+            session.builder.unread.keys(line, (key, "response"))
+        server = as_text(pick(line, "server", "server_name", "serverName"))
+        for message in messages:
+            session.add(message, server, epoch_seconds(pick(line, "timestamp", "time", "ts")))
+    if not any(session.is_mcp for session in sessions):
+        raise InputError("this is JSON-RPC, but it has no request of MCP's, such as tools/call")
+    return [session.finish() for session in sessions]
+
+
+def _messages_in(line: Record, number: int) -> tuple[list[Record], str | None]:
+    """A line's messages, and the key that a proxy put them under."""
+    if "jsonrpc" in line:
+        return [line], None
+    request, response = obj(line.get("request")), line.get("response")
+    if "method" in request:  # a request beside its response, as the MCP Inspector lists them
+        id = f"#{number}" if request.get("id") is None else request["id"]
+        if type(response) is not dict:
+            return [{**request, "id": id}], "request"
+        is_whole = "jsonrpc" in response or response.keys() == {"error"}
+        reply = response if is_whole else {"result": response}
+        return [{**request, "id": id}, {**reply, "id": id}], "request"
+    for key in JSON_RPC_KEYS:
+        if "jsonrpc" in (message := obj(decoded(line.get(key)))):
+            return [message], key
+    return [], None
+
+
+class _Session:
+    def __init__(self) -> None:
+        self.builder = RunBuilder(flags_errors=True)
+        self.is_mcp = False
+        self._has_responses = False
+        self._open: dict[tuple[str, str], list[_Request]] = defaultdict(list)  # by server and id
+        self._tasks: dict[Json, Step] = {}
+        self._paused: list[Step] = []  # calls that the client must repeat with more input
+
+    def finish(self) -> Trajectory:
+        if self.builder.run.steps and not self._has_responses:
+            self.builder.gap("the log has the client's requests, but not the server's responses")
+        return self.builder.finish()
+
+    def add(self, message: Record, server: str, time: float | None) -> None:
+        method, params = message.get("method"), obj(message.get("params"))
+        self.builder.unread.keys(message, _MESSAGE_KEYS)
+        waiting = self._open[server, as_text(message.get("id"))]
+        if method is None:
+            self._add_response(message, waiting, time)
+            return
+        step = None
+        if method == "tools/call":
+            step = self._add_call(params, message.get("id"), time)
+        elif method in ("tasks/result", "tasks/get", "tasks/cancel"):
+            step = self._tasks.get(params.get("taskId"))
+        elif method == "notifications/tasks/status":
+            self._add_task(self._tasks.get(params.get("taskId")), params, time)
+        elif method == "notifications/cancelled":
+            for request in self._open[server, as_text(params.get("requestId"))]:
+                if request.step is not None and request.method == "tools/call":
+                    self.builder.fail(request.step, params.get("reason") or "cancelled")
+        elif method == "resources/read":
+            self.builder.run.metadata.setdefault("resources_read", []).append(params.get("uri"))
+        elif not method.startswith(_OTHER_METHODS):
+            self.builder.gap(f"a message with the method {quote(method, 60)} was not read")
+            return
+        # Language servers and agents' own protocols greet each other with `initialize` too.
+        self.is_mcp |= "/" in method or type(params.get("protocolVersion")) is str
+        if "id" in message:
+            waiting.append(_Request(method, step))
+
+    def _add_call(self, params: Record, id: Json, time: float | None) -> Step:
+        self.builder.unread.keys(params, _CALL_KEYS)
+        if "inputResponses" in params or "requestState" in params:
+            sent = params.get("name"), params.get("arguments") or {}
+            for at_index, step in enumerate(self._paused):
+                if (step.tool, step.args) == sent:
+                    return self._paused.pop(at_index)
+        return self.builder.call(params.get("name"), arguments_of(params, "arguments"), id, time)
+
+    def _add_response(self, message: Record, waiting: list[_Request], time: float | None) -> None:
+        if "result" not in message and "error" not in message:
+            self.builder.unread.block(without(message, "jsonrpc"), "a message")
+            return
+        self._has_responses = True
+        result, error = obj(message.get("result")), message.get("error")
+        # Each side numbers its own requests, so an id may be open in both directions.
+        is_a_tools = "role" not in result and "action" not in result
+        is_a_tools = is_a_tools and not result.keys().isdisjoint((*_RESULT_KEYS[:3], "task"))
+        fitting = [it for it in waiting if (it.step is not None) == is_a_tools]
+        if not waiting:
+            if is_a_tools or error:
+                self.builder.gap("the log has a response whose request it lacks")
+            return
+        request = waiting[-1] if error or not fitting else fitting[0]
+        del waiting[next(n for n, it in enumerate(waiting) if it is request)]
+        if request.method == "tools/list":
+            known = self.builder.run.tools
+            known += [tool for tool in tool_definitions(result.get("tools")) if tool not in known]
+        elif request.step is None:
+            return
+        elif request.method in ("tasks/get", "tasks/cancel"):
+            self._add_task(request.step, result, time)
+        elif error:
+            self.builder.settle(request.step, None, error=error, at=time)
+        elif result.get("resultType") == "input_required":
+            self._paused.append(request.step)
+        elif "content" not in result and (
+            id := at(result, "task", "taskId") or result.get("taskId")
+        ):
+            self._tasks[id] = request.step
+        else:
+            self._settle(request.step, message.get("result"), time)
+
+    def _add_task(self, step: Step | None, task: Record, time: float | None) -> None:
+        """A call that runs in the background."""
+        if step is not None and task.get("result") is not None:
+            self._settle(step, task["result"], time)
+        if step is not None and task.get("status") in ("failed", "cancelled"):
+            self.builder.fail(step, pick(task, "error", "statusMessage", "status"))
+
+    def _settle(self, step: Step, given: Json, time: float | None) -> None:
+        result = obj(given)
+        shown, structured = result_of(result.get("content")), result.get("structuredContent")
+        if not result.keys() <= set(_RESULT_KEYS) or not result:
+            shown = given
+        elif structured is not None and not shown:
+            shown = structured
+        elif structured not in (None, decoded(shown)) and obj(structured).keys() != {"result"}:
+            shown = {"content": shown, "structuredContent": structured}  # each says its own thing
+        self.builder.settle(step, shown, error=result.get("isError") is True, at=time)

@@ -1,0 +1,72 @@
+"""Calls written in Python's syntax, as in ``[f(a=1), g.h(b='x')]``. Nothing is evaluated."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from trajrules import limits
+from trajrules.jsontext import as_text
+from trajrules.readers.fields import Record
+from trajrules.values import SCALAR_TYPES, Json, is_number
+
+_SIGNS = {ast.USub: -1, ast.UAdd: 1}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_LARGEST_OPERAND, _LARGEST_POWER = 1e100, 100
+
+
+def python_calls(text: str) -> list[tuple[str, Record]] | None:
+    """Each call's name and arguments, or None unless the text is a list of calls."""
+    if "(" not in text or len(text) > limits.LITERAL_TOKENS:
+        return None
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="<reply>")  # such as for '\d'
+            listed = ast.parse(text, "<reply>", "eval").body
+        if not isinstance(listed, ast.List):
+            return None
+        calls = [it for it in listed.elts if isinstance(it, ast.Call)]
+        read = [(ast.unparse(call.func), _arguments(call)) for call in calls]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two for deep nesting
+        return None
+    are_named = all(name.replace(".", "").isidentifier() for name, _ in read)
+    return read if are_named and len(calls) == len(listed.elts) else None
+
+
+def _arguments(call: ast.Call) -> Record:
+    args = {keyword.arg or "_keywords": _value(keyword.value) for keyword in call.keywords}
+    if len(args) < len(call.keywords):
+        raise ValueError("an argument is given twice")
+    return {"_positional": list(map(_value, call.args)), **args} if call.args else args
+
+
+def _value(node: ast.expr) -> Json:
+    """A literal, or arithmetic on numbers. Any other expression stays as its text."""
+    if isinstance(node, ast.Constant) and type(node.value) in SCALAR_TYPES:
+        return node.value
+    if isinstance(node, (ast.List, ast.Tuple)):
+        return list(map(_value, node.elts))
+    if isinstance(node, ast.Dict) and all(node.keys):
+        pairs = zip(node.keys, node.values, strict=True)
+        return {as_text(_value(key)): _value(value) for key, value in pairs if key}
+    is_signed = isinstance(node, ast.UnaryOp) and type(node.op) in _SIGNS
+    if isinstance(node, ast.UnaryOp) and is_signed and is_number(number := _value(node.operand)):
+        return _SIGNS[type(node.op)] * number
+    if isinstance(node, ast.BinOp) and (operation := _ARITHMETIC.get(type(node.op))):
+        left, right = _value(node.left), _value(node.right)
+        bound = _LARGEST_POWER if operation is operator.pow else _LARGEST_OPERAND
+        if is_number(left) and is_number(right) and abs(left) < _LARGEST_OPERAND:
+            with suppress(ArithmeticError):
+                if abs(right) <= bound and is_number(result := operation(left, right)):
+                    return result
+    return ast.unparse(node)
