@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from trajrules.analysis.examples import run_example, unproven_checks
+from trajrules.analysis.examples import run_example
+from trajrules.analysis.unproven import unproven_checks
 from trajrules.rubric import parse_rubric
 
 CHECKS = [

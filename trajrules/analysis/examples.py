@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from trajrules.diagnostics import InputError, did_you_mean
 from trajrules.jsontext import shorten
+from trajrules.query.supplied import Supplied
 from trajrules.readers import load_runs, read_run
 from trajrules.rubric import Rubric
+from trajrules.rubric.compiled import CompiledRubric
+from trajrules.rubric.folder import has_only_rules
 from trajrules.rules.rubric import Example
 from trajrules.score import CheckResult, RunStatus, Score, format_score
 from trajrules.trajectory import Trajectory
@@ -16,9 +19,10 @@ from trajrules.trajectory import Trajectory
 
 @dataclass
 class ExampleResult:
-    """How an example fared. `score` is None if its run could not be read.
+    """How an example fared. `score` is None if its run could not be read, or has no case.
 
     `missed` are the checks that should have failed and did not, and `spurious` the reverse.
+    `scores` has one for each run that was graded.
     """
 
     example: Example
@@ -26,6 +30,7 @@ class ExampleResult:
     score: Score | None = None
     missed: list[str] = field(default_factory=list)
     spurious: list[str] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -36,19 +41,36 @@ class ExampleResult:
         return "pass" if self.passed else "error" if self.score is None else "fail"
 
 
-def run_example(rubric: Rubric, example: Example) -> ExampleResult:
-    """Grade an example's run. Of a file with several, each must get the verdict."""
+def run_example(
+    rubric: Rubric, example: Example, functions: Supplied | None = None
+) -> ExampleResult:
+    """Grade an example's run. Of a file with several, each must get the verdict.
+
+    `functions` adds to the rubric's own, for a rule that only an example uses.
+    """
+    if example.check:
+        alone = replace(rubric.checked, checks=(example.check,), cases={}, pass_threshold=None)
+        compiled = CompiledRubric(alone)
+    elif has_only_rules(rubric):
+        return ExampleResult(example, ["this file has only rules, so name one with 'use'"])
+    else:
+        compiled = rubric.compile()
     try:
         runs = example_runs(example)
     except InputError as error:
         return ExampleResult(example, [f"cannot read its run: {error}"])
+    supplied, scores = {**(functions or {}), **rubric.functions}, []
     for run in runs:
-        result = _compared(example, rubric.grade(run))
+        try:
+            scores.append(compiled.grade(run, supplied))
+        except InputError as error:
+            return ExampleResult(example, [str(error)])
+        result = _compared(example, scores[-1])
         if not result.passed:
             if len(runs) > 1:
                 result.problems.insert(0, f"in the run at {run.source}:")
             break
-    return result
+    return replace(result, scores=scores)
 
 
 def example_runs(example: Example) -> list[Trajectory]:
@@ -107,18 +129,3 @@ def _causes(score: Score, *, with_failures: bool) -> Iterator[str]:
         errored = (check for check in score.results if check.errored)
         yield from (_told(f"{check.name} could not be judged", check) for check in errored)
         yield from (f"missing evidence: {gap}" for gap in score.gaps)
-
-
-def unproven_checks(rubric: Rubric, results: Iterable[ExampleResult]) -> dict[str, Sequence[str]]:
-    """The checks that no example shows passing, or failing, each with what it lacks."""
-    shown = {
-        (check.name, check.status)
-        for result in results
-        if result.passed and result.score is not None
-        for check in result.score.results
-    }
-    lacking = {
-        name: [status for status in ("pass", "fail") if (name, status) not in shown]
-        for name in (heading.name for heading in rubric.checks)
-    }
-    return {name: statuses for name, statuses in lacking.items() if statuses}

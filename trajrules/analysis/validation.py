@@ -8,7 +8,7 @@ from typing import Any
 
 from trajrules.analysis.against import RunSurvey
 from trajrules.diagnostics import Finding, RubricError, in_reading_order
-from trajrules.rubric.folder import load_folder, rubric_files
+from trajrules.rubric.folder import load_folder, rubric_files, rubric_paths
 from trajrules.score import RunStatus
 from trajrules.trajectory import Trajectory
 
@@ -28,6 +28,7 @@ class Validation:
                 found += error.findings
         self.files = list(dict.fromkeys(self.files))
         self._rubrics, mistakes = load_folder(self.files)
+        self.files_read = [*map(str, self.files), *rubric_paths(self._rubrics.values())]
         warnings = [it for rubric in self._rubrics.values() for it in rubric.warnings]
         self.findings = in_reading_order([*found, *mistakes, *warnings])
 

@@ -16,7 +16,8 @@ from trajrules.readers import PathLike, ReadOptions
 from trajrules.readers.input_warnings import warn_of_input
 from trajrules.readers.options import several
 from trajrules.readers.sdk_objects import as_json
-from trajrules.rubric import Rubric, RubricSet, load_rubric
+from trajrules.rubric import RubricSet, load_rubric
+from trajrules.rubric.folder import rubric_paths
 from trajrules.rubric.loading import RubricSource
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
@@ -66,17 +67,12 @@ def grade_files(
         model=model,
         final_state=as_json(final_state),
         max_run_bytes=max_run_bytes,
-        skip=tuple(rubric_paths(rubric.rubrics if isinstance(rubric, RubricSet) else [rubric])),
+        skip=tuple(rubric.files if isinstance(rubric, RubricSet) else rubric_paths([rubric])),
     )
     job = Job(rubric, reading, _score_alone, keys_to_keep(keep))
     if jobs is None and executor is None:
         jobs = 1  # a library does not start processes unasked
     return _scores(Grading(job, several(paths), jobs, executor, warn_of_input), on_error or _raise)
-
-
-def rubric_paths(rubrics: Iterable[Rubric]) -> list[str]:
-    """The files that the rubrics were read from. In a folder of runs, those are no logs."""
-    return [document.file for each in rubrics for document in each.checked.documents]
 
 
 def _score_alone(score: Score, run: Trajectory) -> Score:

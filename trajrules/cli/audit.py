@@ -7,7 +7,6 @@ import sys
 import click
 
 from trajrules.analysis.audit import CONCERNS, DEFAULT_MUTANTS, audit
-from trajrules.batch.files import rubric_paths
 from trajrules.cli.common import (
     EXIT_FELL_SHORT,
     EXIT_OK,
@@ -22,6 +21,7 @@ from trajrules.files import indented_json
 from trajrules.readers import ReadOptions
 from trajrules.reports.audit import describe_audit
 from trajrules.reports.colour import painter
+from trajrules.rubric.folder import rubric_paths
 
 
 @click.command("audit")

@@ -9,7 +9,6 @@ import click
 from trajrules import jsontext
 from trajrules.analysis.explain.explaining import Explainer
 from trajrules.analysis.explain.lowering import lowered_rubric, lowered_text
-from trajrules.batch.files import rubric_paths
 from trajrules.cli.common import show, wants_colour
 from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
@@ -17,6 +16,7 @@ from trajrules.files import indented_json
 from trajrules.readers import ReadOptions
 from trajrules.reports.colour import painter
 from trajrules.reports.explanation import describe_explanation
+from trajrules.rubric.folder import rubric_paths
 
 
 @click.command("explain")

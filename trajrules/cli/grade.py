@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from trajrules.batch import Grading, Job
-from trajrules.batch.files import rubric_paths
 from trajrules.batch.kept_metadata import keys_to_keep
 from trajrules.cli.common import complain, warn
-from trajrules.cli.inputs import input_options, show_warnings, skipping
+from trajrules.cli.inputs import functions_option, input_options, show_warnings, skipping
 from trajrules.cli.interrupts import Interrupts, whole_lines
 from trajrules.cli.outputs import Reporting, report_options
 from trajrules.cli.overwriting import apart_from
 from trajrules.cli.progress import Progress, can_show_progress
 from trajrules.diagnostics import InputError
+from trajrules.query.supplied import Supplied
 from trajrules.readers import ReadOptions
 from trajrules.reports import Renderer
 from trajrules.reports.json_formats import JsonlRenderer, as_line
@@ -53,12 +53,14 @@ if TYPE_CHECKING:
     help="Grade on this Dask scheduler. Its workers must see the runs at the same absolute paths.",
 )
 @input_options
+@functions_option
 def command(
     rubric: str,
     paths: tuple[str, ...],
     keep: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
+    functions: Supplied,
     reading: ReadOptions,
     reporting: Reporting,
 ) -> None:
@@ -75,9 +77,9 @@ def command(
       trajrules grade rubrics/ logs/ --min-pass-rate 0.9 -o report.html
       trajrules grade rubric.yaml runs.jsonl --keep split --jobs 4 -o results.jsonl
     """
-    keys, rubrics = keys_to_keep(keep), RubricSet(rubric)
+    keys, rubrics = keys_to_keep(keep), RubricSet(rubric, functions=functions)
     show_warnings(rubrics.rubrics)
-    reading = apart_from(reporting.output, paths, skipping(reading, rubric_paths(rubrics.rubrics)))
+    reading = apart_from(reporting.output, paths, skipping(reading, rubrics.files))
     locations = {each.hash: each.locations for each in rubrics.rubrics}
     with whole_lines() as interrupts:
         with reporting.open(locations) as renderer, _cluster(scheduler) as (executor, threads):

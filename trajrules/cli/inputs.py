@@ -16,6 +16,7 @@ from trajrules.readers import FORMAT_NAMES, ReadOptions, plan_shards, stream_run
 from trajrules.trajectory import Trajectory
 
 if TYPE_CHECKING:
+    from trajrules.query.supplied import Supplied
     from trajrules.rubric import Rubric
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -106,10 +107,36 @@ def show_warnings(rubrics: Iterable[Rubric]) -> None:
         complain(str(warning))
 
 
-def open_rubric(path: str) -> Rubric:
+def functions_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add ``--functions``. The command gets them as ``functions: Supplied``.
+
+    Put it below `input_options`, so that no output can replace the file.
+    """
+
+    @wraps(command)
+    def with_functions(*arguments: Any, functions: tuple[str, ...], **given: Any) -> Any:
+        supplied: dict[str, Any] = {}
+        for path in functions:
+            from trajrules.functions_file import load_functions
+
+            supplied |= load_functions(path)
+        if "reading" in given:
+            given["reading"] = skipping(given["reading"], functions)
+        return command(*arguments, functions=supplied, **given)
+
+    return click.option(
+        "--functions",
+        type=_FILE,
+        metavar="FILE.py",
+        multiple=True,
+        help="Run this Python file, and supply its functions to the rubric that declares them.",
+    )(with_functions)
+
+
+def open_rubric(path: str, functions: Supplied | None = None, *, to_grade: bool = True) -> Rubric:
     from trajrules.rubric import load_rubric  # convert needs none of the engine
 
-    rubric = load_rubric(path)
+    rubric = load_rubric(path, functions=functions, to_grade=to_grade)
     show_warnings([rubric])
     return rubric
 

@@ -9,11 +9,11 @@ import click
 from trajrules import jsontext
 from trajrules.analysis.explain.probing import Probe, Reading
 from trajrules.analysis.results import run_names
-from trajrules.batch.files import rubric_paths
 from trajrules.cli.common import EXIT_UNJUDGED, complain, show
 from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.readers import ReadOptions
+from trajrules.rubric.folder import rubric_paths
 from trajrules.trajectory import Trajectory
 
 

@@ -7,21 +7,26 @@ from pathlib import Path
 
 import click
 
-from trajrules.analysis.suite import Suite
+from trajrules.analysis.self_test import SelfTest
 from trajrules.cli.common import EXIT_FOR, complain, show, wants_colour
-from trajrules.cli.inputs import show_warnings
+from trajrules.cli.inputs import functions_option, show_warnings
 from trajrules.diagnostics import RubricError
+from trajrules.query.supplied import Supplied
 from trajrules.reports.colour import painter
-from trajrules.reports.suite import describe_suite
+from trajrules.reports.self_test import describe_self_test
 
 
 @click.command("test")
 @click.argument("paths", metavar="RUBRIC...", nargs=-1, required=True)
 @click.option(
-    "--strict", is_flag=True, help="Fail unless every check has a passing and a failing example."
+    "--strict",
+    is_flag=True,
+    help="Fail unless every check and rule has a passing and a failing example, "
+    "and every case a passing one.",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Leave out the examples that pass.")
-def command(paths: tuple[str, ...], strict: bool, quiet: bool) -> None:
+@functions_option
+def command(paths: tuple[str, ...], strict: bool, quiet: bool, functions: Supplied) -> None:
     """Run the examples of rubrics, or of folders of them.
 
     Exit status: 1 if an example fails or a rubric has none, 2 if a rubric or an example's run
@@ -31,9 +36,9 @@ def command(paths: tuple[str, ...], strict: bool, quiet: bool) -> None:
     Example:
       trajrules test rubrics/ --strict
     """
-    suite = Suite(map(Path, paths), strict=strict)
-    show_warnings(tested.rubric for tested in suite.tested)
-    if suite.mistakes:
-        complain(str(RubricError(suite.mistakes)))
-    show(describe_suite(suite, painter(wants_colour()), quiet=quiet))
-    sys.exit(EXIT_FOR[suite.status])
+    test = SelfTest(map(Path, paths), strict=strict, functions=functions)
+    show_warnings(tested.rubric for tested in test.tested)
+    if test.mistakes:
+        complain(str(RubricError(test.mistakes)))
+    show(describe_self_test(test, painter(wants_colour()), quiet=quiet))
+    sys.exit(EXIT_FOR[test.status])

@@ -46,7 +46,7 @@ def command(
     """
     validation, faults = Validation(paths), 0
     if against:
-        runs = RunSource(against, skipping(reading, map(str, validation.files)))
+        runs = RunSource(against, skipping(reading, validation.files_read))
         validation.against(runs)
         faults = runs.faults
     if format_name == "json":

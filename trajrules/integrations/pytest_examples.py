@@ -12,9 +12,12 @@ import pytest
 
 from trajrules import jsontext, limits
 from trajrules.analysis.examples import run_example
-from trajrules.diagnostics import RubricError
+from trajrules.diagnostics import RubricError, TrajrulesError
 from trajrules.encoding import to_text
+from trajrules.functions_file import load_functions
+from trajrules.query.supplied import Supplied
 from trajrules.rubric import Rubric, load_rubric
+from trajrules.rubric.loading import missing_functions
 from trajrules.rules.rubric import Example
 
 _TOP_LEVEL_KEY = re.compile(r"""^["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
@@ -25,7 +28,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RubricFile
         return None
     if not parent.session.isinitpath(file_path):
         keys = _top_level_keys(file_path)
-        if "examples" not in keys or not ("checks" in keys or "extends" in keys):
+        if "examples" not in keys or not {"checks", "extends", "rules", "cases"} & {*keys}:
             return None
     return RubricFile.from_parent(parent, path=file_path)
 
@@ -41,12 +44,22 @@ def _top_level_keys(path: Path) -> Collection[str]:
     return value if type(value) is dict else ()
 
 
+def _functions(config: pytest.Config) -> Supplied:
+    files = [*config.getini("rubric_functions"), *config.getoption("rubric_functions")]
+    return {name: it for file in files for name, it in load_functions(file).items()}
+
+
 class RubricFile(pytest.File):
     def collect(self) -> Iterator[ExampleItem]:
         try:
-            rubric = load_rubric(self.path)
-        except RubricError as error:
+            functions = _functions(self.config)
+            rubric = load_rubric(self.path, functions=functions, to_grade=False)
+        except TrajrulesError as error:
             raise self.CollectError(str(error)) from None
+        if missing := missing_functions(rubric.checked, functions):
+            raise self.CollectError(
+                f"{RubricError(missing)}\nIn pytest that is --rubric-functions."
+            )
         if not rubric.examples:
             raise self.CollectError(f"{self.path} has no 'examples', so nothing would be tested")
         seen: Counter[str] = Counter()
@@ -54,17 +67,22 @@ class RubricFile(pytest.File):
             name = jsontext.shorten(example.name)
             seen[name] += 1
             name += f"#{seen[name]}" if seen[name] > 1 else ""
-            yield ExampleItem.from_parent(self, name=name, rubric=rubric, example=example)
+            yield ExampleItem.from_parent(
+                self, name=name, rubric=rubric, example=example, functions=functions
+            )
 
 
 class ExampleItem(pytest.Item):
-    def __init__(self, *, rubric: Rubric, example: Example, **node: Any) -> None:
+    def __init__(
+        self, *, rubric: Rubric, example: Example, functions: Supplied, **node: Any
+    ) -> None:
         super().__init__(**node)
         self.rubric = rubric
         self.example = example
+        self.functions = functions
 
     def runtest(self) -> None:
-        result = run_example(self.rubric, self.example)
+        result = run_example(self.rubric, self.example, self.functions)
         if not result.passed:
             lines = "\n".join([*result.problems, f"at {self.example.location}"]).split("\n")
             pytest.fail("\n".join(map(jsontext.printable, lines)), pytrace=False)

@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     import pytest
 
 _HELP = "collect the examples in trajrules rubrics as tests"
+_FUNCTIONS_HELP = "a Python file with the functions that those rubrics declare"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("trajrules").addoption("--rubric-examples", action="store_true", help=_HELP)
     parser.addini("rubric_examples", _HELP, type="bool", default=False)
+    parser.getgroup("trajrules").addoption(
+        "--rubric-functions", action="append", default=[], metavar="FILE.py", help=_FUNCTIONS_HELP
+    )
+    parser.addini("rubric_functions", _FUNCTIONS_HELP, type="paths")
 
 
 def pytest_configure(config: pytest.Config) -> None:

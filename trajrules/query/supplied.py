@@ -37,7 +37,7 @@ class SuppliedCalls:
             value = self._functions[name](*copied(arguments))  # it must not change the run
             value = copied(_awaited(value) if inspect.isawaitable(value) else value)
             return value, _not_json(value)
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # sys.exit(0) must not read as a pass
             return None, f"raised {type(error).__name__}: {error}"
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 from trajrules.diagnostics import Finding, InputError, Location, RubricError
 from trajrules.jsontext import quote
-from trajrules.rubric.loading import load_rubric
+from trajrules.language.files import read_rubric_file, real_path
+from trajrules.language.reading import read_text
+from trajrules.query.supplied import Supplied
+from trajrules.rubric.loading import load_rubric, unfit_to_grade
 from trajrules.rubric.rubric import Rubric
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
@@ -28,23 +31,35 @@ def rubric_files(path: Path) -> list[Path]:
         and not file.name.endswith(".schema.json")
     )
     if not files:
-        message = f"the folder holds no rubric ({', '.join(_SUFFIXES)})"
-        raise RubricError([Finding("no-rubric", message, Location(str(path)))])
+        raise RubricError([_no_rubric(path)])
     return files
 
 
-def load_folder(files: Sequence[Path]) -> tuple[dict[Path, Rubric], list[Finding]]:
-    """Load rubrics that lie together, leaving out those that are only there to be extended.
+def _no_rubric(folder: Path) -> Finding:
+    message = f"the folder holds no rubric ({', '.join(_SUFFIXES)})"
+    return Finding("no-rubric", message, Location(str(folder)))
 
-    A file that another extends is a rubric of its own only if it has `scenarios`.
+
+def rubric_paths(rubrics: Iterable[Rubric]) -> list[str]:
+    """The files that the rubrics were read from. Those are no logs, and no output replaces one."""
+    return [str(real_path(file)) for rubric in rubrics for file in rubric.checked.files]
+
+
+def load_folder(
+    files: Sequence[Path], functions: Supplied | None = None
+) -> tuple[dict[Path, Rubric], list[Finding]]:
+    """Load rubrics and files of rules that lie together. Functions may be missing.
+
+    Files of cases are left out, and so is a rubric that another extends, unless it has `scenarios`.
     """
     rubrics: dict[Path, Rubric] = {}
     mistakes: dict[Path, list[Finding]] = {}
     for file in files:
         try:
-            rubrics[file] = load_rubric(file)
+            rubrics[file] = load_rubric(file, functions=functions, to_grade=False)
         except RubricError as error:
-            mistakes[file] = error.findings
+            if len(files) == 1 or not _holds_cases(file):
+                mistakes[file] = error.findings
     bases = {
         Path(document.file).resolve()
         for rubric in rubrics.values()
@@ -52,21 +67,47 @@ def load_folder(files: Sequence[Path]) -> tuple[dict[Path, Rubric], list[Finding
     }
     own = {file for file in files if file.resolve() not in bases}
     return (
-        {file: rubric for file, rubric in rubrics.items() if file in own or rubric.scenarios},
+        {
+            file: rubric
+            for file, rubric in rubrics.items()
+            if file in own or rubric.scenarios or has_only_rules(rubric)
+        },
         [finding for file in mistakes if file in own for finding in mistakes[file]],
     )
 
 
-class RubricSet:
-    """One rubric for every run, or a folder's rubrics matched by scenario. It pickles."""
+def has_only_rules(rubric: Rubric) -> bool:
+    return not (rubric.checks or rubric.cases)
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+
+def _holds_cases(file: Path) -> bool:
+    """By its shape, since the suite that names it may have a mistake, or lie elsewhere."""
+    try:
+        rows = read_text(read_rubric_file(file), str(file), file).data
+    except (OSError, ValueError):
+        return False
+    keys = {key for row in rows if type(row) is dict for key in row} if type(rows) is list else ()
+    return "scenario" in keys and "steps" not in keys and "messages" not in keys
+
+
+class RubricSet:
+    """One rubric for every run, or a folder's rubrics matched by scenario. It pickles.
+
+    `files` are all that it read: those of rules and cases too.
+    """
+
+    def __init__(self, path: str | PathLike[str], *, functions: Supplied | None = None) -> None:
         path = Path(path)
         self._by_scenario = path.is_dir()
-        self._files, mistakes = load_folder(rubric_files(path))
-        if mistakes:
-            raise RubricError(mistakes)
+        files = rubric_files(path)
+        loaded, mistakes = load_folder(files, functions)
+        self._files = {file: it for file, it in loaded.items() if not has_only_rules(it)}
+        for rubric in (self._files or ({} if mistakes else loaded)).values():
+            mistakes += unfit_to_grade(rubric.checked, functions or {})
+        if mistakes or not self._files:
+            raise RubricError(mistakes or [_no_rubric(path)])
         self.rubrics = list(self._files.values())
+        self.files = [*map(str, files), *rubric_paths(loaded.values())]
 
     def rubric_for(self, run: Trajectory) -> Rubric:
         """A run that matches no rubric, or several, raises InputError."""

@@ -19,6 +19,7 @@ from trajrules.readers import read_run
 from trajrules.rubric.cache import cached, content_key
 from trajrules.rubric.compiled import CompiledRubric, no_checks
 from trajrules.rubric.rubric import Rubric
+from trajrules.rules.rubric import CheckedRubric
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -63,7 +64,18 @@ def parse_rubric(
 def _needed(compiled: CompiledRubric, functions: Supplied | None, to_grade: bool) -> Supplied:
     """The supplied functions that a rubric can call. Others are left out, so need not pickle."""
     checked, functions = compiled.checked, functions or {}
-    mistakes = [] if checked.checks or checked.cases else [no_checks(checked)]
+    if to_grade and (mistakes := unfit_to_grade(checked, functions)):
+        raise RubricError(mistakes)
+    return {it.name: functions[it.name] for it in checked.supplied if it.name in functions}
+
+
+def unfit_to_grade(checked: CheckedRubric, functions: Supplied) -> list[Finding]:
+    only_rules = [] if checked.checks or checked.cases else [no_checks(checked)]
+    return only_rules + missing_functions(checked, functions)
+
+
+def missing_functions(checked: CheckedRubric, functions: Supplied) -> list[Finding]:
+    mistakes = []
     for it in checked.supplied:
         if not callable(functions.get(it.name)):
             state = "is not callable" if it.name in functions else "was not supplied"
@@ -71,9 +83,7 @@ def _needed(compiled: CompiledRubric, functions: Supplied | None, to_grade: bool
             hint = f"give functions={{'{it.name}': ...}}, or --functions FILE.py"
             close = "" if it.name in functions else did_you_mean(it.name, functions)
             mistakes.append(it.place.key_finding("missing-function", message, close or hint))
-    if mistakes and to_grade:
-        raise RubricError(mistakes)
-    return {it.name: functions[it.name] for it in checked.supplied if it.name in functions}
+    return mistakes
 
 
 def _loaded(source: str | PathLike[str] | Mapping[str, Any]) -> CompiledRubric:

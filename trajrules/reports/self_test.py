@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from trajrules.analysis.examples import ExampleResult
-from trajrules.analysis.suite import Suite, TestedRubric
+from trajrules.analysis.self_test import SelfTest, TestedRubric
 from trajrules.jsontext import printable, shorten
 from trajrules.reports.colour import Paint, unpainted
-from trajrules.wording import counted
+from trajrules.wording import counted, some_of
 
 _EXAMPLE_KINDS = {"pass": "passing", "fail": "failing"}
 
 
-def describe_suite(suite: Suite, paint: Paint = unpainted, *, quiet: bool = False) -> str:
+def describe_self_test(test: SelfTest, paint: Paint = unpainted, *, quiet: bool = False) -> str:
     """`quiet` leaves out the examples that pass."""
     blocks = []
-    for tested in suite.tested:
+    for tested in test.tested:
         shown = [result for result in tested.results if not (quiet and result.passed)]
         lines = [line for result in shown for line in _describe(result, paint)]
-        if lines := lines + _lacks(tested, suite.strict, paint):
+        if lines := lines + _lacks(tested, test.strict, paint):
             blocks.append("\n  ".join([paint(printable(str(tested.file)), "strong"), *lines]))
-    return "\n\n".join([*blocks, paint(_summary(suite), suite.status)])
+    return "\n\n".join([*blocks, paint(_summary(test), test.status)])
 
 
 def _describe(result: ExampleResult, paint: Paint) -> list[str]:
@@ -43,18 +43,21 @@ def _lacks(tested: TestedRubric, strict: bool, paint: Paint) -> list[str]:
         return [f"{paint('FAIL ', 'fail')}  it has no 'examples', so nothing was tested"]
     mark = paint("FAIL ", "fail") if strict else paint("note ", "advisory")
     lines = []
-    for name, lacking in tested.unproven.items():
-        kinds = " or ".join(_EXAMPLE_KINDS[status] for status in lacking)
-        lines.append(f"{mark}  the check {shorten(name)} has no {kinds} example")
+    for noun, unproven in (("check", tested.checks), ("rule", tested.rules)):
+        for name, lacking in unproven.items():
+            kinds = " or ".join(_EXAMPLE_KINDS[status] for status in lacking)
+            lines.append(f"{mark}  the {noun} {shorten(name)} has no {kinds} example")
+    if cases := [shorten(name) for name in tested.cases]:
+        lines.append(f"{mark}  no example passes {counted(len(cases), 'case')}: {some_of(cases)}")
     return lines
 
 
-def _summary(suite: Suite) -> str:
+def _summary(test: SelfTest) -> str:
     others = (
-        (suite.untested_rubrics, "rubric", "without examples"),
-        (suite.failing_checks, "check", "unproven"),
-        (len({finding.location.file for finding in suite.mistakes}), "file", "with mistakes"),
+        (test.untested_rubrics, "rubric", "without examples"),
+        *((number, noun, "unproven") for noun, number in test.unproven.items()),
+        (len({finding.location.file for finding in test.mistakes}), "file", "with mistakes"),
     )
     parts = [f"{counted(number, noun)} {how}" for number, noun, how in others if number]
-    passed = f"{suite.examples['pass']} of {counted(suite.examples.total(), 'example')} passed"
+    passed = f"{test.examples['pass']} of {counted(test.examples.total(), 'example')} passed"
     return "; ".join([passed, *parts])
