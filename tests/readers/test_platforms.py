@@ -142,6 +142,7 @@ def test_a_flat_export_of_two_traces_newest_first():
 
 
 ROOT = langsmith_run(0, "agent", "chain", {"question": "Tidy up"}, {"output": "Done"}, None)
+STEP = {"tool": "rm", "tool_input": ARGS}
 REPLY = langsmith_run(1, "chat", "model", [USER], samples.DONE, None)
 
 
@@ -154,6 +155,16 @@ REPLY = langsmith_run(1, "chat", "model", [USER], samples.DONE, None)
         ({**ROOT, "status": "pending", "child_runs": [REPLY]}, "before it ended"),
         ({**ROOT, "child_runs": [langsmith_run(1, "rm", "tool", {}, {}, None)]}, "the arguments"),
         ({**ROOT, "outputs": {"messages": CHAT}, "child_runs": [REPLY]}, "holds a call"),
+        (
+            {
+                **ROOT,
+                "outputs": {"output": "Done", "intermediate_steps": [[STEP, "ok"]]},
+                "child_runs": [REPLY],
+            },
+            "holds a call",
+        ),
+        ({"data": samples.logged(observation), "meta": {"page": 1, "totalPages": 2}}, "pages"),
+        ({**samples.SAMPLES["mlflow"], "info": {"trace_id": "t", "state": "IN_PROGRESS"}}, "ended"),
         (trace(model([USER], "Hi"), ("rm", "action", ARGS, None, None)), 'of type "ACTION"'),
         (trace(model([USER], {"plan": [{"name": "rm", "args": ARGS}]})), "holds a call"),
         (trace(model({"input": "More", "previous_response_id": "resp_1"}, "Hi")), "earlier"),
@@ -175,6 +186,27 @@ def test_missing_evidence_is_a_gap(export, gap):
 def test_a_trace_without_its_spans_is_refused(export):
     with pytest.raises(InputError, match="lacks its"):
         read_run(export)
+
+
+def test_trees_without_ids_stay_apart_and_a_tool_may_take_and_give_nothing():
+    def tree(tool):
+        child = {"name": tool, "run_type": "tool", "inputs": {}, "outputs": {"output": None}}
+        return {"name": "agent", "run_type": "chain", "inputs": {}, "child_runs": [child]}
+
+    runs = read_runs([tree("a"), tree("b")])
+    assert [(run.tool_sequence(), run.gaps) for run in runs] == [(["a"], []), (["b"], [])]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        {**samples.SAMPLES["langfuse"], "metadata": '{"task": "7"}'},
+        {**samples.SAMPLES["langsmith"], "extra": {"metadata": {"task": "7"}}},
+        {**samples.SAMPLES["mlflow"], "info": {"trace_id": "t", "tags": {"task": "7"}}},
+    ],
+)
+def test_a_trace_s_own_labels_are_metadata(export):
+    assert read_run(export).metadata["task"] == "7"
 
 
 def test_mlflow_s_rows_and_its_marker_for_no_argument():

@@ -241,7 +241,8 @@ def is_langfuse_trace(record: Record) -> bool:
         return False
     first = _first(record.get("observations") or trace.get("observations"))
     is_its = not {*record, *trace}.isdisjoint(("htmlPath", "html_path", "bookmarked", "scores"))
-    return _is_observation(first) or (is_its and "timestamp" in (trace or record))
+    is_typed = first.get("type") in ("GENERATION", "SPAN", "EVENT", "TOOL", "AGENT", "CHAIN")
+    return is_typed or _is_observation(first) or (is_its and "timestamp" in (trace or record))
 
 
 def is_langfuse_item(item: Record) -> bool:

@@ -105,7 +105,7 @@ class _Session:
         self._paused: list[Step] = []  # calls that the client must repeat with more input
 
     def finish(self) -> Trajectory:
-        if self.builder.run.steps and not self._has_responses:
+        if not self._has_responses:
             self.builder.gap("the log has the client's requests, but not the server's responses")
         return self.builder.finish()
 

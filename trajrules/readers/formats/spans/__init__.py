@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from trajrules.diagnostics import InputError
-from trajrules.readers.fields import objects
+from trajrules.readers.fields import objects, without
 from trajrules.readers.formats.spans import platforms
 from trajrules.readers.formats.spans.containers import Span, log_events_in
 from trajrules.readers.formats.spans.dialects import is_about_ai
@@ -19,7 +19,9 @@ from trajrules.values import Json
 def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     traces: dict[str, dict[object, Span]] = defaultdict(dict)
     items = [data] if type(data) is dict else objects(data, "spans")
-    found = [span for item in items for span in platforms.spans_in(item)]
+    found = [
+        span for place, item in enumerate(items, 1) for span in platforms.spans_in(item, place)
+    ]
     platforms.join_traces(found)
     for span in found:
         # An exporter that retries sends a span twice.
@@ -39,9 +41,13 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
             "no span has GenAI or OpenInference attributes, so there is no run to read"
         )
     runs = [read_trace(spans) for spans in sorted(ordered, key=lambda spans: spans[0].start)]
-    if len(items) == 1:
-        for run in runs:
-            describe_with_run_fields(run, items[0])
+    is_cut = platforms.lacks_pages(items)
+    for run in runs:
+        if len(items) == 1:  # a platform's own metadata may be of any type, and is read already
+            is_object = type(items[0].get("metadata")) is dict
+            describe_with_run_fields(run, items[0] if is_object else without(items[0], "metadata"))
+        if is_cut:
+            run.gaps.append("the export lacks some of its pages of observations")
     return runs
 
 

@@ -66,6 +66,7 @@ class Span:
     is_logged: bool = False  # by a platform that records any function's input and output
     relatives: list[str] = field(default_factory=list)  # the ids of spans that must be at hand
     gaps: list[str] = field(default_factory=list)
+    metadata: Record = field(default_factory=dict)  # for the run
     other_keys: Record = field(default_factory=dict)  # of a platform's record
 
     def get(self, *names: str) -> Json:

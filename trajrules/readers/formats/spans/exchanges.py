@@ -8,7 +8,7 @@ from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text
 from trajrules.readers import reading
 from trajrules.readers.detect import signatures, table
-from trajrules.readers.fields import Record, at, decoded, obj, pick, result_of, without
+from trajrules.readers.fields import Record, at, decoded, obj, pick, result_of, text_of, without
 from trajrules.readers.formats.spans import messages
 from trajrules.readers.formats.spans.containers import LOGGED_INPUT, LOGGED_OUTPUT, Span
 from trajrules.readers.formats.spans.dialects import kind_of
@@ -113,7 +113,8 @@ def outputs_of(span: Span) -> list[Said]:
     if said := messages.outputs_of(span):
         return said
     reply = _logged(span, LOGGED_OUTPUT, "output.value")
-    if kind_of(span) != "model" and (answer := answer_in(reply)) is not None:
+    is_message = "role" in obj(reply)
+    if kind_of(span) != "model" and not is_message and (answer := answer_in(reply)) is not None:
         return [Said("assistant", answer)]
     return _reply(reply) if reply else []
 
@@ -122,6 +123,8 @@ def answer_in(output: Json) -> str | None:
     """The text that an application returned, if it is plainly that."""
     while type(output) is dict and "role" not in output and "messages" not in output:
         output = pick(output, *_ANSWER_KEYS)
+    if at(output, "role") == "assistant":
+        return text_of(output.get("content")) or None
     return output if type(output) is str and decoded(output) is output else None
 
 

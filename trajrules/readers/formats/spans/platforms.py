@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
 from trajrules.readers.detect import signatures
-from trajrules.readers.fields import Record, at, decoded, obj, objects, pick, without
+from trajrules.readers.fields import Record, at, decoded, number, obj, objects, pick, without
 from trajrules.readers.formats.spans import containers
 from trajrules.readers.formats.spans.containers import LOGGED_INPUT, LOGGED_OUTPUT, Span
 from trajrules.readers.formats.spans.dialects import kind_of
 from trajrules.trajectory.step import decode_result
 from trajrules.values import Json
 
+_UNFINISHED = "the trace was saved before it ended"
+_LABELS = ("name", "tags", "sessionId", "userId", "scores", "reference_example_id")
 _KIND = "langsmith.span.kind"
 _OBSERVATION_KEYS = ("input", "output", "metadata", "modelParameters", "model_parameters")
 _COPIED_CALLS = ("toolCalls", "tool_calls", "toolCallNames", "tool_call_names", "toolDefinitions")
@@ -25,8 +27,8 @@ _OTHER_KINDS = (
 )
 
 
-def spans_in(item: Record) -> Iterator[Span]:
-    """The spans of a platform's record, or of any other container."""
+def spans_in(item: Record, place: int) -> Iterator[Span]:
+    """The spans of a platform's record, or of any other container. `place` is its number."""
     if signatures.is_langfuse_trace(item):
         yield from _langfuse_trace(item)
     elif signatures.is_langfuse_item(item):
@@ -34,16 +36,24 @@ def spans_in(item: Record) -> Iterator[Span]:
         for entry in listed:
             yield from _langfuse_trace(entry) if "observations" in entry else [_observation(entry)]
     elif signatures.is_langsmith(item):
-        for run in objects(item["runs"], "runs") if "run_type" not in item else [item]:
-            yield from _langsmith_run(run, None)
+        runs = objects(item["runs"], "runs") if "run_type" not in item else [item]
+        for at_index, run in enumerate(runs):
+            yield from _langsmith_run({"id": f"{place}.{at_index}", **without(run)}, None)
     elif signatures.is_mlflow(item):
-        data = obj(item.get("data")) or {"spans": item["spans"]}
-        spans = objects(data.get("spans"), "spans")
-        if not spans or not all("attributes" in span for span in spans):
-            raise InputError("this MLflow trace lacks its spans, or their attributes")
-        yield from containers.spans_in(data)
+        yield from _mlflow_trace(item)
     else:
         yield from containers.spans_in(item)
+
+
+def lacks_pages(items: list[Record]) -> bool:
+    """Whether these are only some pages of a listing of observations, so a trace may be cut."""
+    pages = [
+        obj(item.get("meta"))
+        for item in items
+        if "data" in item and signatures.is_langfuse_item(item) and "type" in item["data"][0]
+    ]
+    has_more = bool(pages) and bool(pages[-1].get("cursor"))
+    return has_more or any((number(page.get("totalPages")) or 0) > len(pages) for page in pages)
 
 
 def _span(record: Record, trace: Json, parent: Json, error: Json, attributes: Record) -> Span:
@@ -62,6 +72,12 @@ def _span(record: Record, trace: Json, parent: Json, error: Json, attributes: Re
         error=error or None,
         is_logged=True,
     )
+
+
+def _labels(trace: Record, metadata: Json) -> Record:
+    """What the application said of a whole trace, such as the id of its task."""
+    own = without(obj(decoded(metadata)), "attributes", "resourceAttributes", "scope")
+    return {**{name: trace[name] for name in _LABELS if trace.get(name)}, **own}
 
 
 def _langfuse_trace(record: Record) -> Iterator[Span]:
@@ -87,6 +103,7 @@ def _langfuse_trace(record: Record) -> Iterator[Span]:
         spans.insert(0, root)
         for span in tops:
             span.parent_id = root.id
+    root.metadata = _labels(trace, trace.get("metadata"))
     root.other_keys |= without({**trace, **record}, "trace", "observations", *_OBSERVATION_KEYS)
     yield from spans
 
@@ -128,11 +145,11 @@ def _observation(record: Record, trace: Json = None) -> Span:
 def _langsmith_run(run: Record, parent: Span | None) -> Iterator[Span]:
     inputs, outputs = decoded(run.get("inputs")), decoded(run.get("outputs"))
     kind, extra = run.get("run_type"), obj(decoded(run.get("extra")))
+    is_hidden = not inputs and not outputs and not run.get("error")
     if obj(outputs).keys() == {"output"}:  # how it holds whatever is not an object
         outputs = outputs["output"]
     elif not outputs:
         outputs = None
-    is_hidden = not inputs and outputs is None and not run.get("error")
     if kind == "tool" and obj(inputs).keys() == {"input"} and str(inputs["input"])[:2] == "{'":
         inputs = decoded(inputs["input"])  # LangChain once logged the arguments' repr
     attributes = {
@@ -155,13 +172,29 @@ def _langsmith_run(run: Record, parent: Span | None) -> Iterator[Span]:
     span = _span(run, trace, above, error, attributes)
     span.relatives = list(map(str, filter(None, [above, *(run.get("child_run_ids") or ())])))
     span.other_keys = without(run, *_RUN_KEYS)
+    if not above:
+        span.metadata = _labels(run, extra.get("metadata"))
     if kind == "llm" and is_hidden:
         span.gaps.append("the trace hides a model's request and reply")
     if run.get("status") == "pending":
-        span.gaps.append("the trace was saved before it ended")
+        span.gaps.append(_UNFINISHED)
     yield span
-    for child in objects(run.get("child_runs"), "child_runs"):
-        yield from _langsmith_run(child, span)
+    for place, child in enumerate(objects(run.get("child_runs"), "child_runs")):
+        yield from _langsmith_run({"id": f"{span.id}.{place}", **without(child)}, span)
+
+
+def _mlflow_trace(item: Record) -> Iterator[Span]:
+    data = obj(item.get("data")) or {"spans": item["spans"]}
+    spans = objects(data.get("spans"), "spans")
+    if not spans or not all("attributes" in span for span in spans):
+        raise InputError("this MLflow trace lacks its spans, or their attributes")
+    info = obj(item.get("info")) or item
+    first, *others = containers.spans_in(data)
+    tags = obj(info.get("tags")).items()
+    first.metadata = {name: tag for name, tag in tags if not name.startswith("mlflow.")}
+    if pick(info, "state", "status") == "IN_PROGRESS":
+        first.gaps.append(_UNFINISHED)
+    yield from (first, *others)
 
 
 def join_traces(spans: list[Span]) -> None:

@@ -291,13 +291,14 @@ class _Trace:
 
     def _add_what_the_root_logged(self) -> None:
         """What the application returned is its answer, and may list calls that no span has."""
+        run = self._builder.run
         for root in self._spans:
-            if root.is_logged and root.parent is None and root not in {*self._models, *self._calls}:
+            run.metadata.update(root.metadata)
+            if root.is_logged and root.parent is None and self._kinds.get(root) in (None, "agent"):
                 output = decoded(root.get(*LOGGED_OUTPUT))
-                if (answer := exchanges.answer_in(output)) is None:
-                    self._builder.unread.record_keys({"output": _without_labels(output)})
-                elif answer and answer != self._builder.run.answer():
-                    self._builder.run.final_answer = answer
+                self._builder.unread.record_keys({"output": _without_labels(output)})
+                if (answer := exchanges.answer_in(output)) and answer != run.answer():
+                    run.final_answer = answer
 
     def _add_what_the_agent_adds(self, agent: Span) -> None:
         """The root agent's own span may hold the answer, and the only token counts."""
