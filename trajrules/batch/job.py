@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from trajrules.batch.kept_metadata import kept
 from trajrules.diagnostics import InputError, TrajrulesError
 from trajrules.readers import ReadOptions
-from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.assembly import Outcome
 from trajrules.readers.input_warnings import Seen
 from trajrules.rubric import Rubric, RubricSet
 from trajrules.score import Score

@@ -17,7 +17,7 @@ from trajrules.batch.tasks import Origin, Task
 from trajrules.diagnostics import TrajrulesError
 from trajrules.limits import MIB
 from trajrules.readers import ReadOptions, Shard, read_shard
-from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.assembly import Outcome
 from trajrules.readers.input_warnings import Seen
 
 REPLY_BYTES = 16 * MIB

@@ -135,7 +135,7 @@ def _holds_a_run(path: str, reading: ReadOptions) -> bool:
 
 def _is_read_with(target: str, paths: list[str], reading: ReadOptions) -> bool:
     """Whether reading the paths would open this file: in a folder, or as part of another log."""
-    from trajrules.readers.io.discovery import files_named_by, logs_in
+    from trajrules.readers.discovery import files_named_by, logs_in
 
     real = os.path.realpath(target)
     logs = [path for path in paths if os.path.isfile(path)]

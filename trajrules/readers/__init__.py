@@ -10,15 +10,15 @@ from typing import Any, TypeAlias
 from trajrules import limits
 from trajrules.diagnostics import InputError
 from trajrules.readers import reading
+from trajrules.readers.assembly import Assembler
 from trajrules.readers.detect import table
-from trajrules.readers.detect.assembly import Assembler
 from trajrules.readers.detect.table import FORMAT_NAMES
 from trajrules.readers.input_warnings import Seen, warn_of_input
 from trajrules.readers.io.folder import NO_FOLDER
 from trajrules.readers.io.scanner import Piece
-from trajrules.readers.io.shards import Shard, plan_shards, read_shard
 from trajrules.readers.options import ReadOptions, several
 from trajrules.readers.sdk_objects import as_json
+from trajrules.readers.shards import Shard, plan_shards, read_shard
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from trajrules.diagnostics import InputError, InputWarning
 from trajrules.jsontext import printable, shorten
-from trajrules.readers.detect.assembly import Outcome
+from trajrules.readers.assembly import Outcome
 from trajrules.readers.options import ReadOptions
 from trajrules.trajectory import Trajectory
 from trajrules.wording import MOST_NAMED, counted, some_of

@@ -13,7 +13,7 @@ from trajrules.analysis.results import Result
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
 from trajrules.readers import ReadOptions
-from trajrules.readers.io.discovery import logs_in
+from trajrules.readers.discovery import logs_in
 from trajrules.readers.io.files import display_name, file_pieces
 from trajrules.readers.io.scanner import Array, Piece
 from trajrules.score import THRESHOLD_SLACK, Cause, CheckResult, RunStatus, Score, Status

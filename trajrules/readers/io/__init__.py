@@ -1,1 +1,1 @@
-"""From bytes to JSON values: files, folders, archives, and the parts they are read in."""
+"""From bytes to JSON values: files, archives, and the files that a log refers to."""

@@ -10,7 +10,7 @@ from typing import IO
 
 from trajrules import jsontext, limits
 from trajrules.diagnostics import InputError
-from trajrules.readers.detect.assembly import Assembler, Outcome
+from trajrules.readers.assembly import Assembler, Outcome
 from trajrules.readers.io import files
 from trajrules.readers.io.folder import NO_FOLDER, LogFolder
 from trajrules.readers.options import ReadOptions
@@ -119,7 +119,7 @@ def _whole_files(
     if path == files.STDIN or not os.path.isdir(path):
         yield Shard(path, _size(path))
         return
-    from trajrules.readers.io.discovery import logs_in
+    from trajrules.readers.discovery import logs_in
 
     for found, fault in logs_in(path, options, warn):
         yield Shard(found, _size(found), fault=fault)

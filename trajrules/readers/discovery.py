@@ -10,8 +10,8 @@ from itertools import islice
 
 from trajrules.diagnostics import InputError
 from trajrules.encoding import to_text
+from trajrules.readers.assembly import Assembler
 from trajrules.readers.detect import table
-from trajrules.readers.detect.assembly import Assembler
 from trajrules.readers.io import files
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.io.scanner import Array
