@@ -6,7 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.sample_results import AWKWARD, render, result, save
-from trajrules import compare
+from tests.support import AIRLINE_RUBRIC, AIRLINE_RUNS, needs_shared
+from trajrules import compare, load_rubric, load_runs
+from trajrules.analysis.results.causes import CauseCounts
 from trajrules.cli import main
 from trajrules.score import Cause, CheckResult, Score
 
@@ -118,3 +120,40 @@ def test_compare_does_not_take_failures_without_causes_for_growth():
     assert found.causes == []
     assert any('the causes of "writes" are not compared' in line for line in found.warnings)
     assert not any("cause" in line for line in compare([old], [old]).warnings)
+
+
+@pytest.mark.parametrize(
+    ("cause", "evidence"),
+    [
+        (Cause("mismatch", "book", "b.ok"), "b.ok: expected 3, found 4"),
+        (Cause("mismatch", "book_all", "b.ok"), "b.ok: expected 5, found 6"),
+        (Cause("mismatch", "book", "legs[].to"), "legs[1].to: expected 7, found 8"),
+        (Cause("mismatch", "pay"), "step 2 pay(): expected 9, found 0"),
+        (Cause("missing", "cut_off"), ""),
+    ],
+)
+def test_an_example_quotes_its_own_cause_and_no_other(cause, evidence):
+    detail = """step 0 book_all()
+  b.ok: expected 5, found 6
+step 1 book()
+  a.b.ok: expected 1, found 2
+  b.ok: expected 3, found 4
+  legs[1].to: expected 7, found 8
+step 2 pay()
+  $before.x: expected 9, found 0"""
+    check = CheckResult("c", "x", 0, 1, detail, causes=[cause, Cause("limit")])
+    text = render("terminal", [Score("s", "m", [check]).to_dict()], quiet=True)
+    assert text.splitlines()[5].strip() == f"e.g. s, m: {evidence}".rstrip(": ")
+
+
+@needs_shared
+def test_the_ten_causes_in_the_summary_cover_most_airline_runs_that_fail_writes():
+    counts, failing_runs = CauseCounts(), []
+    for score in load_rubric(AIRLINE_RUBRIC).grade_all(load_runs(AIRLINE_RUNS)):
+        causes = counts.add(score.to_dict())
+        if any(check.name == "writes" for check in score.failures()):
+            failing_runs.append({key for key in causes if key[0][2] == "writes"})
+    shown = [count for count in counts.ranked() if count.check["gating"]][:10]
+    assert all(count.evidence for count in shown)
+    covered = [causes for causes in failing_runs if causes & {count.key for count in shown}]
+    assert len(covered) >= 0.8 * len(failing_runs) > 0

@@ -52,7 +52,8 @@ def command(
     if base == new == "-":
         raise click.UsageError("only one side can come from standard input")
     source = ResultSource(output)
-    found = compare(source.read([base], base_where), source.read([new], new_where), alpha=alpha)
+    before = source.read([base], base_where, "base result")
+    found = compare(before, source.read([new], new_where, "new result"), alpha=alpha)
     source.write_summary(format_name, "Comparison", of_comparison(found), found.to_dict())
     if found.status == "error":
         complain(f"not judged: {found.obstacle}")

@@ -33,13 +33,15 @@ class ResultSource:
         self.selections: list[str] = []
         """What each `where` kept, once its results have been read."""
 
-    def read(self, paths: Iterable[str], where: str | None = None) -> Iterator[Result]:
+    def read(
+        self, paths: Iterable[str], where: str | None = None, noun: str = "result"
+    ) -> Iterator[Result]:
         """The results, or those for which the query `where` is truthy."""
         refuse_to_overwrite(self._output, [file for path in paths for file in files_in(path)])
         results = load_results(paths, self._report)
-        return results if where is None else self._chosen(results, where)
+        return results if where is None else self._chosen(results, where, noun)
 
-    def _chosen(self, results: Iterable[Result], where: str) -> Iterator[Result]:
+    def _chosen(self, results: Iterable[Result], where: str, noun: str) -> Iterator[Result]:
         read = kept = 0
 
         def counting() -> Iterator[Result]:
@@ -51,7 +53,7 @@ class ResultSource:
         for result in satisfying(counting(), where):
             kept += 1
             yield result
-        self.selections.append(f"Filtered to {kept:,} of {counted(read, 'result')}, where {where}")
+        self.selections.append(f"Filtered to {kept:,} of {counted(read, noun)}, where {where}")
 
     def _report(self, error: InputError) -> None:
         self.faults += 1

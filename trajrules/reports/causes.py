@@ -52,7 +52,7 @@ def cause_lists(causes: CauseCounts, checks: CheckCounts) -> list[CauseList]:
     ranked = causes.ranked()
     lists = []
     for (title, most), gating in zip(MOST_SHOWN.items(), (True, False), strict=True):
-        counts = [count for count in ranked if count.gating is gating]
+        counts = [count for count in ranked if count.check["gating"] is gating]
         rows = [
             CauseRow(
                 count.key,

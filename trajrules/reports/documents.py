@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from trajrules import markdown
+from trajrules.analysis.results import check_title
 from trajrules.analysis.results.cause_changes import CauseChange
 from trajrules.analysis.results.comparison import Change, Comparison
 from trajrules.analysis.results.standings import Standings
@@ -99,7 +100,7 @@ def _grown(causes: list[CauseChange]) -> Document:
         return [Line("Causes", "none grew")] if causes else []
     rows = [
         (
-            change.seen.title,
+            check_title(change.seen.check),
             cause_words(change.cause),
             f"{format_score(change.base, 3)} ({change.base_runs:,})",
             f"{format_score(change.new, 3)} ({change.new_runs:,})",

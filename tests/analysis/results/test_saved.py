@@ -147,3 +147,11 @@ def test_a_description_a_label_and_causes_survive_saving_and_are_absent_when_emp
     assert record["checks"][0]["causes"][1] == {"kind": "limit", "tool": None, "path": None}
     assert not {"description", "label", "causes"} & set(record["checks"][1])
     assert Score.from_dict(record) == score
+
+
+def test_results_that_went_through_a_data_frame_read_as_before():
+    nulls = dict.fromkeys(["gaps", "pass_threshold", "run_hash", "error_when_steps"])
+    read = read_result(result(trial=2.0) | nulls)
+    assert json.dumps(read) == json.dumps(read_result(result(trial=2)))
+    with pytest.raises(InputError, match="trial"):
+        read_result(result(trial=2.5))

@@ -7,38 +7,42 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from trajrules.analysis.results import Result, check_key, check_title
+from trajrules.analysis.results import Result, check_key
+from trajrules.jsontext import shorten
 from trajrules.score import Cause
 
 CauseKey: TypeAlias = tuple[tuple[str, str, str], Cause]
 """A check's `check_key`, and one of its causes."""
 
 _RUN_NAMES = ("source", "scenario", "model", "trial")
+_HEADING_CHARACTERS = 48
+_LINES_SEARCHED = 100
 
 
 @dataclass
 class CauseCount:
     """The runs in which one check failed by one cause.
 
-    `example` names the first of them, and `evidence` is the line of its detail that shows it.
+    `example` names the first of them, and `check` is the check's record there.
     """
 
     key: CauseKey
-    title: str
-    gating: bool
     example: Result
-    evidence: str
+    check: Result
     runs: int = 0
 
     @classmethod
     def first_seen(cls, result: Result, check: Result, cause: Cause) -> CauseCount:
         example = {name: result[name] for name in _RUN_NAMES}
-        key = check_key(result, check), cause
-        return cls(key, check_title(check), check["gating"], example, _evidence(check, cause))
+        return cls((check_key(result, check), cause), example, check)
 
     @property
     def cause(self) -> Cause:
         return self.key[1]
+
+    @property
+    def evidence(self) -> str:
+        return _evidence(self.check, self.cause)
 
 
 def causes_in(check: Result) -> list[Cause]:
@@ -76,15 +80,37 @@ class CauseCounts:
 
 
 def _evidence(check: Result, cause: Cause) -> str:
-    """The line of a detail that says most of what the cause says. Details may be cut short."""
-    field = re.findall(r"[^\W\d]\w*", cause.path or "")[-1:]
+    """The part of a detail that shows a cause. A detail may be cut short, and then has none."""
+    lines: list[str] = check["detail"].split("\n")[:_LINES_SEARCHED]
+    path = re.escape(cause.path or "").replace(r"\[\]", r"\[\d*\]")
+    at_path = re.compile(rf"(?<![\w.]){path}: ")
+    tool = re.compile(rf"(?<![\w-]){re.escape(cause.tool or '')}(?![\w-])")
 
-    def likeness(line: str) -> tuple[bool, ...]:
+    def likeness(at: int) -> tuple[bool, ...]:
+        line = lines[at].strip()
         return (
-            any(f"{name}: " in line or f"{name}]: " in line for name in field),
-            bool(cause.tool and cause.tool in line),
+            bool(cause.path and at_path.search(line)),
+            bool(cause.tool and any(map(tool.search, [line, _heading(lines, at)]))),
             line.startswith(cause.kind),
         )
 
-    lines: list[str] = [line.strip() for line in check["detail"].split("\n")]
-    return max(lines, key=likeness)
+    best = max(range(len(lines)), key=likeness)
+    shows_path, shows_tool, shows_kind = likeness(best)
+    if len(check["causes"]) > 1 and not (shows_path or shows_tool or shows_kind):
+        return ""
+    line = lines[best].strip()
+    heads_a_reason = best + 1 < len(lines) and _heading(lines, best + 1) is lines[best]
+    if heads_a_reason and not (shows_path or shows_kind):
+        # The reason follows its query, which says less than the call or item above it does.
+        reason = re.sub(r"^.*?: (?=expected )", "", lines[best + 1].strip())
+        return f"{shorten(line, _HEADING_CHARACTERS)}: {reason}"
+    return line
+
+
+def _heading(lines: list[str], at: int) -> str:
+    """The nearest line above that is indented less."""
+
+    def indent(line: str) -> int:
+        return len(line) - len(line.lstrip())
+
+    return next((it for it in reversed(lines[:at]) if indent(it) < indent(lines[at])), "")

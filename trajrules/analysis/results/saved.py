@@ -74,6 +74,7 @@ class _Result(msgspec.Struct):
 
 
 RESULT_FIELDS = _Result.__struct_fields__
+_ONLY_IF_ANY = ("gaps", "pass_threshold", "run_hash", "error_when_steps")
 
 
 def read_result(record: Json) -> Result:
@@ -85,6 +86,7 @@ def read_result(record: Json) -> Result:
             "this is not a result. If it is a run, grade it first: "
             "trajrules grade RUBRIC RUNS -o results.jsonl"
         )
+    record = _as_before_a_table(record)
     try:
         saved = msgspec.convert(record, _Result)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -112,6 +114,14 @@ def read_result(record: Json) -> Result:
     if passed and (cause := _bar_to_passing(result)):
         raise InputError(f"invalid result: the status is 'pass', but {cause}")
     return result
+
+
+def _as_before_a_table(record: dict[str, Json]) -> dict[str, Json]:
+    """A data frame writes null for a key that a row lacks, and 1.0 for a trial beside a null."""
+    kept = {key: it for key, it in record.items() if it is not None or key not in _ONLY_IF_ANY}
+    if type(trial := kept.get("trial")) is float and trial.is_integer():
+        kept["trial"] = int(trial)
+    return kept
 
 
 def _bar_to_passing(result: Result) -> str | None:
