@@ -18,7 +18,7 @@ from trajrules import InputError, Rubric, RubricError, TrajrulesError, load_rubr
 from trajrules.batch import Grading, Job, WorkerError, grade_files, stream, tasks, worker
 from trajrules.checks.base import Check
 from trajrules.readers import ReadOptions
-from trajrules.rubric import plan
+from trajrules.rubric.compiled import CompiledRubric
 
 
 class Distant(Executor):
@@ -177,8 +177,8 @@ def test_small_files_travel_together(rubric, tmp_path):
 
 
 def test_a_worker_compiles_the_rubric_once(rubric, tmp_path, small_tasks, monkeypatch):
-    loaded, compiled, build = load_rubric(rubric), [], plan.Plan.__init__
-    monkeypatch.setattr(plan.Plan, "__init__", lambda *given: compiled.append(build(*given)))
+    loaded, compiled, build = load_rubric(rubric), [], CompiledRubric.__init__
+    monkeypatch.setattr(CompiledRubric, "__init__", lambda *given: compiled.append(build(*given)))
     executor = Distant()
     list(grade_files(loaded, write_runs(tmp_path / "runs.jsonl", 200), executor=executor))
     assert len(executor.tasks) > 5
