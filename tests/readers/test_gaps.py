@@ -134,6 +134,11 @@ CASES = {
         [{**WORK[0], "raw": [chat_call("b", "rm", {})]}],
         [{**WORK[0], "raw": WORK[0]["tool_calls"]}],
     ),
+    "a call among reasoning": (
+        '"agent_thoughts" holds a call',
+        [{**DONE, "agent_thoughts": [{"tool": "rm", "tool_input": "x"}]}],
+        [{**DONE, "agent_thoughts": [{"type": "text", "text": "Shall I?"}]}],
+    ),
     "an action beside the text": (
         '"action"',
         [{**DONE, "action": "rm x"}],

@@ -21,7 +21,8 @@ def test_the_newest_reply_is_read_in_any_form(reply):
 @pytest.mark.parametrize("reply", [RESPONSE, LAST, [{"choices": [{"delta": LAST}]}]])
 def test_a_reply_that_is_not_read_is_a_gap(reply):
     assert read_run({"messages": chat("a", "ls", {}), "llm_result": reply}).gaps == [
-        'the record\'s "llm_result" holds a call that was not read: "last"'
+        'the record\'s "llm_result" holds a call that was not read: "last". '
+        "If it is not the agent's, move it to 'metadata'"
     ]
 
 

@@ -16,6 +16,7 @@ _CALL = re.compile(
     r"|(?<!llm )(?<!model )(?<!api )\bcalls?$|^(intermediate steps|executable code|executed tools)$"
 )
 _RESULT = re.compile(r"(tool|function|call|execution) (call )?(result|response|output|return)s?$")
+_REASONING = re.compile(r"\b(reasoning|thinking|thoughts?)\b|^(think|tool plan|summary text)$")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 _TOOL_KEYS = ("tool_name", "toolName", "function_name", "functionName", "tool", "function", "fn")
@@ -41,6 +42,7 @@ _CALL_ID_KEYS = (
 _OUTPUT_KEYS = ("content", "output", "result", "response")
 _SPEAKERS = ("assistant", "ai", "model", "gpt", "gemini", "agent")
 _TOOL_SPEAKERS = ("tool", "function", "observation")
+ACTS = ("a call", "a result")
 
 
 class Evidence(NamedTuple):
@@ -66,6 +68,10 @@ def names_a_result(name: str) -> bool:
     return _RESULT.search(words_of(name)) is not None
 
 
+def names_reasoning(name: str) -> bool:
+    return _REASONING.search(words_of(name)) is not None
+
+
 def type_of(item: Json) -> str:
     """A block's or an event's type, or nothing if it states none."""
     kind = pick(obj(item), "type", "part_kind", "kind", "item_type")
@@ -78,7 +84,12 @@ def evidence_under(
     """All that a key holds, at any depth. Keys that `passes` accepts are not looked into."""
     if not value or passes(key):
         return
-    value = decoded(value)
+    found = _in_value(key, decoded(value), passes)
+    # Reasoning is not said to anyone, but some harnesses list their calls in it.
+    yield from (it for it in found if it.kind in ACTS or not names_reasoning(key))
+
+
+def _in_value(key: str, value: Json, passes: Callable[[str], bool]) -> Iterator[Evidence]:
     listed = type(value) is list
     for item in value if listed else [value]:
         if type(item) is dict:

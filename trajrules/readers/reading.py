@@ -25,20 +25,19 @@ def read_items(items: list[Json], forced: Format | None, folder: LogFolder) -> l
 
 
 def _runs_of(log: Log, folder: LogFolder) -> list[Trajectory]:
-    format, data, wrappers = log
     try:
-        runs = list(format.read(data, folder))
+        runs = list(log.format.read(log.data, folder))
+        for run in runs:
+            if not run.steps and not run.gaps and _shows_nothing(run, log):
+                run.gaps.append("the log ends before its first message or call")
+            for rest in log.wrappers:
+                run_fields.describe(run, rest)
+                run_fields.account_for(run, rest)
     except TrajrulesError:
         raise
     except _WRONG_TYPE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"not valid {format.name}: {shorten(cause)}") from error
-    for run in runs:
-        if not run.steps and not run.gaps and _shows_nothing(run, log):
-            run.gaps.append("the log ends before its first message or call")
-        for rest in wrappers:
-            run_fields.describe(run, rest)
-            run_fields.account_for(run, rest)
+        raise InputError(f"not valid {log.format.name}: {shorten(cause)}") from error
     return runs
 
 

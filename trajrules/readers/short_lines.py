@@ -67,7 +67,7 @@ def decode_line(line: bytes) -> Trajectory | Json:
 def _is_surely_sound(line: bytes) -> bool:
     """What the fast way does not check: depth, encoding, and a second list of steps."""
     brackets = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # faster than count
-    if brackets > limits.RUN_DEPTH or line.count(b'"steps"') > 1:
+    if brackets > limits.RUN_DEPTH or line.find(b'"steps"') != line.rfind(b'"steps"'):
         return False
     try:
         return line.isascii() or bool(line.decode())

@@ -7,40 +7,42 @@ result or a text in silence could pass a bad run.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Literal
 
 from trajrules.jsontext import quote
+from trajrules.readers.copies import copy_test
 from trajrules.readers.evidence import (
+    ACTS,
     Evidence,
     evidence_under,
     names_a_call,
     names_a_result,
+    names_reasoning,
     type_of,
     words_of,
 )
-from trajrules.readers.fields import Record, obj
-from trajrules.readers.text_calls import split_calls
+from trajrules.readers.fields import Record
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
 # Each of these is matched against a type or a key as lower-case words.
-_REASONING = r"(.* )?(reasoning|thinking|thoughts?)( .*)?|think|tool plan|summary text"
 _MEDIA = (
     r"((input|output|inline) )?(image|audio|video|document|file|media|binary|screenshot)s?"
     r"( (url|uri|data|id|file|pil|embeds|ref|reference|resolution))?|inline data|uploaded file"
     r"|container upload|text plain|computer screenshot|resource( link)?|search result|blob|uri"
 )
 _NOTES = (
-    r"cache (point|control)|(.* )?(signature|citations?|annotations|logprobs|usage)"
+    r"cache (point|control)|(.* )?(signature|citations?|annotations|logprobs)|(?!tool)(.* )?usage"
     r"|encrypted content|guard content|source( url| document)?|(.* )?token ids"
 )
 _TOOL_LISTS = (
     r"tool (addition|removal|reference|availability delta)|mcp (tool listing|list tools)"
     r"|additional tools"
 )
-_HARMLESS = re.compile("|".join((_REASONING, _MEDIA, _NOTES, _TOOL_LISTS)))
+_INERT = re.compile("|".join((_MEDIA, _NOTES, _TOOL_LISTS)))
 # Keys whose text is bookkeeping in any block or event.
 _STAMP = re.compile(
     r"(.* )?(ids?|uuid|type|kind|status|time|timestamp|at|date|version|index|model|agent)"
@@ -68,27 +70,34 @@ _ACTION = re.compile(r"actions?|tool|function|command|args|arguments|tool (name|
 _ABOUT_A_BLOCK = ("metadata", "options", "title")
 _SPEECH_KEYS = ("text", "content", "message", "transcript", "command", "cmd", "output", "stdout")
 _PROSE = re.compile(r"\w[,.]? \w|[^\x00-\x7f]")
-_RECORDS = "the record's"
 _MOST_GAPS = 10
 
 Found = Literal["text", "calls", "nothing"]
 
 
 @lru_cache(maxsize=4096)
+def _is_inert(name: str) -> bool:
+    return _INERT.fullmatch(words_of(name)) is not None
+
+
+@lru_cache(maxsize=4096)
 def _is_harmless(name: str) -> bool:
-    return _HARMLESS.fullmatch(words_of(name)) is not None
+    is_act = names_a_call(name) or names_a_result(name)
+    return _is_inert(name) or (names_reasoning(name) and not is_act)
 
 
 @lru_cache(maxsize=4096)
 def _is_context(key: str) -> bool:
     is_setting = _SETTING.search(words_of(key)) and not names_a_call(key)
-    return bool(is_setting or _is_harmless(key) or _OTHERS.search(words_of(key)))
+    return bool(is_setting or _is_inert(key) or _OTHERS.search(words_of(key)))
 
 
+@lru_cache(maxsize=4096)
 def _is_stamp(key: str) -> bool:
     return _is_harmless(key) or _STAMP.fullmatch(words_of(key)) is not None
 
 
+@lru_cache(maxsize=4096)
 def _is_label(key: str) -> bool:
     return _is_stamp(key) or _LABEL.fullmatch(words_of(key)) is not None
 
@@ -117,7 +126,9 @@ class Unread:
     """What a reader passed over. A copy of something that the run has is no gap."""
 
     def __init__(self) -> None:
-        self._places: dict[str, list[Evidence] | None] = {}  # None is a gap whatever the run has
+        self._blocks: dict[str, None] = {}  # these are gaps whatever the run has
+        self._within: dict[str, list[Evidence]] = {}  # by their place in the transcript
+        self._beside: dict[str, list[Evidence]] = {}  # by the record's key
 
     def block(self, block: Json, what: str = "a block") -> None:
         """A block, part or item: a gap, unless it is harmless or holds only ids and numbers."""
@@ -134,18 +145,19 @@ class Unread:
             held = [key for key in held if not words_of(key).endswith(_ABOUT_A_BLOCK)]
         if held or words_of(kind).startswith("tool ") or names_a_call(kind) or names_a_result(kind):
             named = f"of type {quote(kind, 60)}" if kind else f"with {quote(held[0], 60)}"
-            self._places[f"{what} {named} was not read"] = None
+            self._blocks[f"{what} {named} was not read"] = None
 
     def event(self, event: Record, what: str = "an event") -> None:
         """An event of an unknown type, in a log that is mostly bookkeeping."""
         kind = type_of(event)
         if _is_harmless(kind):
             return
-        found = list(evidence_under("", [event], _is_harmless))
+        found = list(evidence_under("", [event], _is_inert))
         found += [
             Evidence("text", text) for key, text in _strings("", event) if key in _SPEECH_KEYS
         ]
-        self._note(f"{what} of type {quote(kind, 60)}", found)
+        if found:
+            self._within.setdefault(f"{what} of type {quote(kind, 60)}", []).extend(found)
 
     def keys(self, record: Record, read: Collection[str], found: Found = "text") -> None:
         """The keys of a message, block or event other than those that were `read`.
@@ -156,7 +168,7 @@ class Unread:
         for key, value in record.items():
             if key in read or not value or type(value) not in (str, list, dict):
                 continue
-            held = list(evidence_under(key, value, _is_harmless))
+            held = list(evidence_under(key, value, _is_inert))
             if found != "text" and not held:
                 texts = (text for _, text in _strings(key, value))
                 held = [
@@ -166,33 +178,32 @@ class Unread:
                 ]
             if not held and record.get("role") == "assistant" and _is_action(key, value):
                 held = [Evidence("a call", value if type(value) is str else None)]
-            self._note(f"the key {quote(key, 60)}", held)
+            if held:
+                self._within.setdefault(f"the key {quote(key, 60)}", []).extend(held)
 
     def record_keys(self, record: Record, read: Collection[str] = ()) -> None:
         """The keys beside a transcript. Those that hold the task or its grading are metadata."""
         for key, value in record.items():
-            if key not in read and type(value) in (str, list, dict) and not _is_context(key):
-                found = evidence_under(key, value, _is_context)
-                self._note(f"{_RECORDS} {quote(key, 60)}", found)
-
-    def _note(self, place: str, found: Iterable[Evidence]) -> None:
-        if found := list(found):
-            self._places[place] = (self._places.get(place) or []) + found
+            if key in read or type(value) not in (str, list, dict) or _is_context(key):
+                continue
+            if found := list(evidence_under(key, value, _is_context)):
+                self._beside.setdefault(f"the record's {quote(key, 60)}", []).extend(found)
 
     def add_gaps(self, run: Trajectory) -> None:
-        if not self._places:
+        if not (self._blocks or self._within or self._beside):
             return
-        has, gaps = _in_run(run), []
         # Beside a transcript, text may be a document's, a judge's or a simulated user's.
-        telling = {"a call", "a result", *(["a reply"] if _awaits_a_reply(run) else [])}
-        for place, found in self._places.items():
-            if found and place.startswith(_RECORDS):
-                found = [item for item in found if item.kind in telling]
-            if found is None:
-                gaps.append(place)
-            elif lost := next((item for item in found if not has(item)), None):
+        telling = (*ACTS, "a reply") if _awaits_a_reply(run) else ACTS
+        beside = {
+            place: [item for item in found if item.kind in telling]
+            for place, found in self._beside.items()
+        }
+        is_copy, gaps = copy_test(run), list(self._blocks)
+        for place, found in {**self._within, **beside}.items():
+            if lost := next(filterfalse(is_copy, found), None):
                 which = f": {quote(lost.name, 60)}" if lost.name else ""
-                gaps.append(f"{place} holds {lost.kind} that was not read{which}")
+                hint = ". If it is not the agent's, move it to 'metadata'" * (place in beside)
+                gaps.append(f"{place} holds {lost.kind} that was not read{which}{hint}")
         run.gaps += [gap for gap in gaps[:_MOST_GAPS] if gap not in run.gaps]
 
 
@@ -204,36 +215,3 @@ def _awaits_a_reply(run: Trajectory) -> bool:
         [it.get("turn", 0) for it in run.messages] + [it.turn or 0 for it in run.steps], default=0
     )
     return replies[-1:] != [latest] or any(step.turn == latest for step in run.steps)
-
-
-def _in_run(run: Trajectory) -> Callable[[Evidence], bool]:
-    """A test of whether the run has a call, a result or a text already."""
-    texts = {message["text"] for message in run.messages} | {run.answer() or ""}
-    whole = "\n".join([*texts, *(step.text for step in run.steps)])
-    by_id = {(step.id, tool): step for step in run.steps for tool in (step.tool, None)}
-    tools = set(run.tool_sequence())
-
-    def has(found: Evidence) -> bool:
-        kind, name, ids, value = found
-        name = name if type(name) is str else None
-        if kind in ("text", "a reply"):
-            if name in texts or (name or "").strip() in whole:
-                return True
-            said, calls = split_calls(name or "")
-            return bool(calls) and said in whole and all(call.tool in tools for call in calls)
-        if kind == "a result":
-            twins = (by_id.get((id, None)) for id in ids)
-            fitting = [it for it in run.steps if not (ids and it.id) and name in (None, it.tool)]
-            return any(
-                step and step.answered and (step.peek_result() or not value) for step in twins
-            ) or (bool(fitting) and all(step.answered for step in fitting))
-        # A harness may rewrite a call's arguments, but then the step has some.
-        twins = (by_id.get((id, name)) for id in ids)
-        return any(step and (step.args or not obj(value)) for step in twins) or any(
-            step.tool == name
-            and not (ids and step.id)
-            and (value is None or step.args == (value or {}))
-            for step in run.steps
-        )
-
-    return has

@@ -18,6 +18,6 @@ def decode(text: bytes) -> Json:
 def refuse_repeats(text: bytes, value: Json) -> None:
     """A key that was dropped is in the text more often than in the value."""
     for key in _KEYS:
-        count = text.count(key)
-        if count > 1 and count > jsontext.encode(value).count(key):
+        is_repeated = text.find(key) != text.rfind(key)  # quicker than counting
+        if is_repeated and text.count(key) > jsontext.encode(value).count(key):
             raise ValueError(f"an object has the key {key.decode()} twice, so one would be lost")
