@@ -112,6 +112,16 @@ CASES = {
     ),
     "a malformed call": ("tried a call", candidate("MALFORMED_FUNCTION_CALL"), candidate("STOP")),
     "an empty transcript": ("before its first", {"messages": [], "error": "x"}, {"steps": []}),
+    "a prompt that crashed": (
+        "first reply",
+        {"prompt": [USER], "error": "rate limited"},
+        {"prompt": [USER], "completion": [DONE], "error": "rate limited"},
+    ),
+    "a redacted reply": (
+        "neither",
+        trace({"openinference.span.kind": "LLM", "output.value": "__REDACTED__"}),
+        trace({"openinference.span.kind": "LLM", "output.value": "Done"}),
+    ),
     "an empty document": ("before its first", samples.atif([]), samples.SAMPLES["atif"]),
     "a batch request that failed": (
         "expired",

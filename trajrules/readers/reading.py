@@ -8,6 +8,7 @@ from trajrules.readers import run_fields
 from trajrules.readers.detect import records, table
 from trajrules.readers.detect.records import Log
 from trajrules.readers.detect.table import Format
+from trajrules.readers.fields import Record, at
 from trajrules.readers.io.folder import LogFolder
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
@@ -29,7 +30,8 @@ def _runs_of(log: Log, folder: LogFolder) -> list[Trajectory]:
         runs = list(log.format.read(log.data, folder))
         for run in runs:
             if not run.steps and not run.gaps and _shows_nothing(run, log):
-                run.gaps.append("the log ends before its first message or call")
+                lacked = "the agent's first reply" if run.messages else "its first message or call"
+                run.gaps.append(f"the log ends before {lacked}")
             for rest in log.wrappers:
                 run_fields.describe(run, rest)
                 run_fields.account_for(run, rest)
@@ -47,4 +49,11 @@ def _shows_nothing(run: Trajectory, log: Log) -> bool:
         return False
     if log.format.has_bookkeeping:
         return all(message["role"] == "system" for message in run.messages)
-    return not log.data
+    # A prompt alone is an idle run, unless its record says that the request failed.
+    has_reply = any(message["role"] == "assistant" for message in run.messages)
+    return not log.data or (not has_reply and any(map(_tells_of_a_crash, log.wrappers)))
+
+
+def _tells_of_a_crash(record: Record) -> bool:
+    errors = (record.get("error"), record.get("exception"), at(record, "response", "error"))
+    return any(errors) or record.get("completion", "given") in (None, [])

@@ -110,9 +110,9 @@ class _Sample:
             builder.spend(cost_usd=at(usage, "total_cost"))
         builder.spend(duration_s=sample.get("total_time"))
         builder.unread.record_keys(sample, _SAMPLE_KEYS)
-        for event in all_events(sample.get("events")):
-            if not str(event.get("event")).startswith(_EVENTS):
-                builder.unread.keys({str(event.get("event")): [event]}, ())
+        for logged in all_events(sample.get("events")):
+            if not (kind := str(logged.get("event"))).startswith(_EVENTS):
+                builder.unread.keys({kind: [logged]}, ())
         run = builder.finish()
         asked = (e.get("tools") for e in all_events(sample.get("events")) if e.get("tools"))
         run.tools = tool_definitions(self._resolved(next(asked, None)))

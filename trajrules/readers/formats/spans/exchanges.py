@@ -7,6 +7,7 @@ from itertools import groupby
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text
 from trajrules.readers import reading
+from trajrules.readers.arguments import is_redacted
 from trajrules.readers.detect import signatures, table
 from trajrules.readers.fields import Record, at, decoded, obj, pick, result_of, text_of, without
 from trajrules.readers.formats.spans import messages
@@ -26,7 +27,8 @@ _ANSWER_KEYS = ("output", "answer", "final_answer", "final_output", "response", 
 
 def _logged(span: Span, names: tuple[str, ...], fallback: str) -> Json:
     """OpenInference's own value is the raw one only on a model span."""
-    return decoded(span.get(*names, *[fallback] * (kind_of(span) == "model")))
+    logged = span.get(*names, *[fallback] * (kind_of(span) == "model"))
+    return None if is_redacted(logged) else decoded(logged)
 
 
 def _request(span: Span) -> Json:
