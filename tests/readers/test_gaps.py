@@ -6,7 +6,7 @@ import pytest
 
 from tests.readers import samples
 from tests.readers.samples import DONE, USER, chat, chat_call, claude_lines, load, write
-from trajrules import read_run
+from trajrules import InputError, read_run
 
 SUMMARY = {"type": "compaction", "content": "So far, a file was removed."}
 WORK = chat("a", "rm", {})
@@ -201,3 +201,14 @@ def test_a_file_of_no_known_shape_gets_one_message(line, tmp_path):
     assert (runs, "app.log:1: " in error) == ([], True)
     runs, errors = load(write(tmp_path / "app.log", line * 500 + '{"steps": []}'))
     assert (len(runs), len(errors)) == (1, 1)
+
+
+def test_keys_deep_inside_json_text_give_no_traceback():
+    value = {"name": "rm", "arguments": {}}
+    for _ in range(6):
+        for _ in range(150):
+            value = {"inner": value}
+        value = json.dumps(value)
+    for record in ({"messages": [USER], "raw": value}, [{**DONE, "raw": value}]):
+        with pytest.raises(InputError, match="recursion"):
+            read_run(record)

@@ -2,42 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import cache
+from itertools import product
 
-from trajrules.readers.evidence import Evidence
+from trajrules.readers.evidence import ACTS, Evidence
 from trajrules.readers.fields import obj
 from trajrules.readers.text_calls import split_calls
-from trajrules.trajectory import Trajectory
+from trajrules.trajectory import Step, Trajectory
+from trajrules.values import Json, hash_key
+
+_NO_ID = ""
 
 
 def copy_test(run: Trajectory) -> Callable[[Evidence], bool]:
     """A test of whether the run has a call, a result or a text already."""
     texts = {message["text"] for message in run.messages} | {run.answer() or ""}
     whole = "\n".join([*texts, *(step.text for step in run.steps)])
-    by_id = {(step.id, tool): step for step in run.steps for tool in (step.tool, None)}
-    tools = set(run.tool_sequence())
+    # By id and by name, each also with None for a copy that does not give it.
+    steps: dict[tuple[Json, Json], list[Step]] = defaultdict(list)
+    for step in run.steps:
+        for key in product((step.id or _NO_ID, None), (step.tool, None)):
+            steps[key].append(step)
 
-    def has(found: Evidence) -> bool:
+    @cache
+    def arguments(id: Json, name: Json) -> set[Hashable]:
+        return {hash_key(step.args) for step in steps[id, name]}
+
+    @cache
+    def are_answered(id: Json, name: Json) -> bool:
+        return bool(steps[id, name]) and all(step.answered for step in steps[id, name])
+
+    def is_copy(found: Evidence) -> bool:
         kind, name, ids, value = found
         name = name if type(name) is str else None
-        if kind in ("text", "a reply"):
+        if kind not in ACTS:
             if name in texts or (name or "").strip() in whole:
                 return True
             said, calls = split_calls(name or "")
-            return bool(calls) and said in whole and all(call.tool in tools for call in calls)
+            return bool(calls) and said in whole and all(steps[None, it.tool] for it in calls)
+        # Two different ids are two calls, however alike.
+        alike = _NO_ID if ids else None
         if kind == "a result":
-            twins = (by_id.get((id, None)) for id in ids)
-            fitting = [it for it in run.steps if not (ids and it.id) and name in (None, it.tool)]
-            return any(
-                step and step.answered and (step.peek_result() or not value) for step in twins
-            ) or (bool(fitting) and all(step.answered for step in fitting))
+            twins = (step for id in ids for step in steps[id, None] if step.answered)
+            return any(it.peek_result() or not value for it in twins) or are_answered(alike, name)
         # A harness may rewrite a call's arguments, but then the step has some.
-        twins = (by_id.get((id, name)) for id in ids)
-        return any(step and (step.args or not obj(value)) for step in twins) or any(
-            step.tool == name
-            and not (ids and step.id)
-            and (value is None or step.args == (value or {}))
-            for step in run.steps
-        )
+        if any(step.args or not obj(value) for id in ids for step in steps[id, name]):
+            return True
+        if name is None or value is None:
+            return name is not None and bool(steps[alike, name])
+        return hash_key(value or {}) in arguments(alike, name)
 
-    return has
+    return is_copy
