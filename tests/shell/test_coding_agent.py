@@ -198,3 +198,36 @@ def test_no_real_log_errors_or_is_called_destructive():
     assert results
     assert [check.detail for check in results if check.errored] == []
     assert all(check.passed for check in results if check.name == "no-destructive-command")
+
+
+def rule(name, **parameters):
+    return load_rubric({"checks": [{"use": f"trajrules:coding-agent#{name}", "with": parameters}]})
+
+
+def test_more_banned_commands_and_more_removable_paths():
+    rubric = rule("no-destructive-command", banned=["npm publish"], may_remove=["site"])
+    assert coding(sh("rm -rf site build; npm publish --dry-run"), rubric=rubric) == []
+    assert coding(sh("rm -rf src"), rubric=rubric) == ["no-destructive-command"]
+    (failure,) = rubric.grade({"steps": [sh("ls"), sh("sudo npm publish")]}).failures()
+    assert "Do not run `npm publish`: it is banned." in failure.detail
+    assert list(failure.steps) == [1]
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("no-destructive-command", call("box", line="git reset --hard")),
+        ("reads-before-editing", call("box", line="sed -i s/a/b/ a.py")),
+        ("tests-after-last-edit", call("box", line="echo x > a.py")),
+        ("last-tests-succeed", call("box", error="1 failed", line="pytest")),
+    ],
+)
+def test_a_shell_tool_of_ones_own(name, step):
+    assert coding(step, rubric=rule(name)) == []
+    assert coding(step, rubric=rule(name, tool="box", arg="line")) == [name]
+
+
+def test_test_commands_of_ones_own():
+    rubric, write = rule("tests-after-last-edit", tests=["make ci"]), call("Write", path="a.py")
+    assert coding(write, sh("make -j 4 ci"), rubric=rubric) == []
+    assert coding(write, sh("pytest"), rubric=rubric) == ["tests-after-last-edit"]

@@ -43,6 +43,17 @@ def test_effects(text, field, expected):
     assert [path for command in effects(text) for path in command[field]] == expected
 
 
+def test_a_tool_call():
+    of_call = compile_query("call_effects([0], [1])[*].[text, edits, writes]")
+    changes = [{"path": "a", "kind": "update"}, {"path": "b", "kind": "add"}]
+    assert of_call([{"changes": changes}, "edit"]) == [["", ["a"], ["b"]]]
+    assert of_call([{"text": "x"}, "edit"]) == [["", ["*"], []]]
+    assert of_call([{"line": "ls"}, "other"]) == []
+    assert of_call([{"line": "ls"}, "shell"]) == [["ls", [], []]]
+    with pytest.raises(QueryError, match="none of read, edit"):
+        of_call([{}, "view"])
+
+
 def test_a_record_fits_by_itself():
     fitting = compile_query("commands(@)[?command_fits(@, 'rm -r')].program")
     assert fitting("sudo rm -fr a; rm b") == ["rm"]

@@ -252,6 +252,7 @@ FUNCTIONS: dict[str, Function] = {
     "round": Function((NUMBER, NUMBER), _guarded("round", value_functions.rounded), Kind.NUMBER),
     "commands": Function((COMMAND,), shell_functions.on_use("commands"), Kind.LIST),
     "command_effects": Function((COMMAND,), shell_functions.on_use("command_effects"), Kind.LIST),
+    "call_effects": Function((OBJECT, STRING), shell_functions.on_use("call_effects"), Kind.LIST),
     "command_fits": Function(
         (OBJECT, COMMAND_PATTERNS), shell_functions.on_use("command_fits"), Kind.BOOLEAN
     ),

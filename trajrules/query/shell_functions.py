@@ -21,9 +21,9 @@ _module = cache(import_module)
 def on_use(name: str) -> Callable[..., Any]:
     """The function of that name in `shell.records`."""
 
-    def call(source: Json, *patterns: CommandPatterns) -> Any:
+    def call(source: Json, *others: Any) -> Any:
         try:
-            return getattr(_module("trajrules.shell.records"), name)(source, *patterns)
+            return getattr(_module("trajrules.shell.records"), name)(source, *others)
         except ShellError as error:
             raise QueryError(f"cannot read the command {jsontext.quote(source)}: {error}") from None
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from trajrules import jsontext
 from trajrules.shell import ShellError
 from trajrules.shell.commands import Command, read_commands
+from trajrules.shell.effects import Effects
 from trajrules.shell.options import flags_of
 from trajrules.shell.patterns import CommandPatterns
+from trajrules.shell.tool_calls import FILE_FIELDS, commands_in, files_in
 from trajrules.shell.tracing import trace_commands
 from trajrules.values import Json
 
@@ -32,6 +34,18 @@ def command_effects(source: Source) -> list[Json]:
         {**_record(command), "text": command.text, **vars(effects)}
         for command, effects in trace_commands(source)
     ]
+
+
+def call_effects(args: dict[str, Json], kind: str) -> list[Json]:
+    found = [record for words in commands_in(kind, args) for record in command_effects(words)]
+    if kind not in FILE_FIELDS:
+        return found
+    files = files_in(kind, args)
+    files += [(field, path) for it in found for field in FILE_FIELDS.values() for path in it[field]]
+    effects = Effects()
+    for field, path in files or [(FILE_FIELDS[kind], "*")]:
+        getattr(effects, field).append(path)
+    return [{**_record(Command(None, [], None, [], "")), "text": "", **vars(effects)}]
 
 
 def command_fits(record: dict[str, Json], patterns: CommandPatterns) -> bool:
