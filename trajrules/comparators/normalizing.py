@@ -7,7 +7,7 @@ from typing import Any
 
 from trajrules.comparators.matchers import Matcher
 from trajrules.comparators.options import Options
-from trajrules.comparators.table import COMPARATORS
+from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.values import Json, exact
 
 # Their operands are no values to compare with.
@@ -21,7 +21,7 @@ def normalized(value: Any, rewrite: Callable[[str], Json], options: Options) -> 
         for it in value.conditions:
             if it.name not in _LEFT_ALONE:
                 operand = normalized(it.operand, rewrite, options)
-                prepared = COMPARATORS[it.name].prepare_from_run(operand, options)
+                prepared = EVERY_COMPARATOR[it.name].prepare_from_run(operand, options)
                 it = it._replace(operand=prepared, written=operand)
             conditions.append(it)
         return Matcher(conditions)

@@ -9,7 +9,7 @@ from typing import Any
 
 from trajrules.comparators.matchers import Condition, Matcher
 from trajrules.comparators.options import Options
-from trajrules.comparators.table import COMPARATORS
+from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.diagnostics import Finding
 from trajrules.jsontext import quote
 from trajrules.places import Place
@@ -35,7 +35,7 @@ class Operands:
 
     def _condition(self, comparison: Comparison) -> _Fill:
         name, options = comparison.name, self._options
-        comparator, fill = COMPARATORS[name], self._fill(comparison.operand)
+        comparator, fill = EVERY_COMPARATOR[name], self._fill(comparison.operand)
 
         def from_run(values: Sequence[Json]) -> Condition:
             operand = fill(values)

@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from trajrules import jsontext
-from trajrules.comparators import mismatch
+from trajrules.comparators import calls, mismatch
 from trajrules.comparators.expected import fits, pair_items, pairs_up, relate
 from trajrules.comparators.matchers import Matcher
 from trajrules.comparators.mismatch import Mismatch, Subject
@@ -289,5 +289,14 @@ COMPARATORS: dict[str, Comparator] = {
         "a value that fits the schema",
         _schema,
         mismatch.of_schema,
+    ),
+}
+# With those that only a shorthand is lowered to, and that no rubric can write.
+EVERY_COMPARATOR: dict[str, Comparator] = COMPARATORS | {
+    "in_stages": Comparator(
+        calls.in_stages, "{} in that order", explain=calls.of_stages, credit=calls.share_of_stages
+    ),
+    "same_but_spare": Comparator(
+        calls.same_but_spare, "the items {}", explain=calls.of_spare, credit=calls.f1_but_spare
     ),
 }

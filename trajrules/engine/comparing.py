@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from trajrules.comparators.expected import fits
-from trajrules.comparators.table import COMPARATORS
+from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.engine.evidence import PASS, catching
 from trajrules.engine.failures import TestOutcomes
 from trajrules.query.checked import Query
@@ -69,7 +69,7 @@ def emit_operand(out: Emitter, query: Query) -> str:
 
 def _holds(out: Emitter, ends: TestOutcomes, found: Value, values: list[str]) -> str:
     options, (first, *others) = out.constant(ends.options), ends.test.comparisons
-    comparator = COMPARATORS[first.name]
+    comparator = EVERY_COMPARATOR[first.name]
     if ends.fixed and not others:
         operand = ends.fixed.conditions[0].operand
         if found.kind in (Kind.STEPS, Kind.MESSAGES):

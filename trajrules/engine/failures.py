@@ -14,7 +14,7 @@ from trajrules.comparators.mismatch import MOST_LINES, Mismatch, Subject, capped
 from trajrules.comparators.normalizing import normalized
 from trajrules.comparators.operands import DECAYS, Operands
 from trajrules.comparators.options import Options
-from trajrules.comparators.table import COMPARATORS
+from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.engine.evidence import NO_CALLS, UNJUDGEABLE, Calls, errored, few, keep_calls
 from trajrules.jsontext import quote
 from trajrules.query.bindings import Frame
@@ -164,7 +164,7 @@ class TestOutcomes:
         lowest, zero_at = _JUST_UNDER_ONE, self.test.zero_at
         found = exact(found)
         for condition in self._failed(found, matcher):
-            credit = COMPARATORS[condition.name].credit
+            credit = EVERY_COMPARATOR[condition.name].credit
             if zero_at is not None and condition.name in DECAYS and is_number(found):
                 lowest = min(lowest, _decay(found, condition, zero_at))
             elif self.test.partial and credit and _is_judgeable(found, condition, self.options):
@@ -250,7 +250,7 @@ class TestOutcomes:
         return subject.inside("missing" if found is None else _KINDS.get(name, "mismatch"))
 
     def _explain(self, found: Json, condition: Condition, subject: Subject) -> Mismatch:
-        comparator = COMPARATORS[condition.name]
+        comparator = EVERY_COMPARATOR[condition.name]
         alone = len(self.test.comparisons) == 1
         if comparator.explain and (alone or _is_judgeable(found, condition, self.options)):
             explained = comparator.explain(found, condition.operand, self.options, subject)

@@ -14,15 +14,23 @@ from typing import Literal
 
 from trajrules import limits
 from trajrules.comparators.operands import operand_mistakes
-from trajrules.comparators.table import COMPARATORS
+from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.diagnostics import Finding, RubricError
 from trajrules.language import filling
-from trajrules.language.named_rules import RuleFile, RuleFiles, arguments, parameters, shipped_rules
+from trajrules.language.files import read_no_file
+from trajrules.language.named_rules import (
+    RuleFile,
+    RuleFiles,
+    arguments,
+    parameters,
+    shorthand_rules,
+)
 from trajrules.language.operands import OperandChecker, as_language, definitions
-from trajrules.language.shorthands import OPTIONS, SHORTHANDS, WORDING
+from trajrules.language.shorthands import OPTIONS, SHORTHANDS, WORDING, Shorthand
+from trajrules.language.shorthands.shorthand import FieldMistake, in_field
 from trajrules.places import Document, Place
 from trajrules.query.checked import Constant, Definition, Loop, Query, Variable
-from trajrules.query.errors import QueryError, QueryMistake
+from trajrules.query.errors import QueryError
 from trajrules.query.scope import Scope
 from trajrules.rules.assertions import (
     Assertion,
@@ -34,7 +42,6 @@ from trajrules.rules.assertions import (
     Test,
     Wording,
 )
-from trajrules.score import CauseKind
 from trajrules.values import Json
 
 _LOOPS: tuple[Literal["each", "some", "pair"], ...] = ("each", "some", "pair")
@@ -49,9 +56,10 @@ class AssertionChecker:
     findings: list[Finding]
     file: Document = field(default_factory=lambda: Document(""))
     own: RuleFile = field(default_factory=lambda: RuleFile({}, Scope({})))
-    others: RuleFiles = field(default_factory=shipped_rules)
+    others: RuleFiles = field(default_factory=lambda: RuleFiles(read_no_file))
     _using: tuple[Place, ...] = ()  # the rules around this place, outermost first
-    _cause: CauseKind | None = None  # of the shorthand around this place
+    _within: Shorthand | None = None  # the shorthand that was lowered to this place
+    _has_message: bool = False  # whether the author gave one at or around this place
     _uses: count[int] = field(default_factory=count)
 
     def assertion(
@@ -69,12 +77,15 @@ class AssertionChecker:
         if message_at:
             given = {**given, "message": message_at.value}
         message = None
+        if place.pinned and self._has_message:  # the author's takes the place of a shorthand's
+            given = {key: value for key, value in given.items() if key != "message"}
         if "message" in given:
             speaker = OperandChecker(of_message or scope, self.findings)
             message = speaker.message(given["message"], message_at or place / "message")
         share = given.get("partial", False) and not (quantifier and quantifier.partial)
+        inside = replace(self, _has_message=True) if message else self
         return Assertion(
-            self._body(given, place, here, share),
+            inside._body(given, place, here, share),
             place,
             as_language(given),
             scope,
@@ -136,13 +147,15 @@ class AssertionChecker:
         self, given: dict[str, Json], place: Place, here: OperandChecker, share: bool
     ) -> Test:
         wording, normalize = given.get(WORDING, Wording()), None
-        wording = replace(wording, cause=wording.cause or self._cause)
+        if self._within:
+            wording = self._within.wordings.get(given["query"], wording)
+            wording = replace(wording, cause=wording.cause or self._within.cause)
         if "normalize" in given:
             of_a_string = OperandChecker(here.scope.at(Loop(here.scope.item)), self.findings)
             normalize = of_a_string.query(given["normalize"], place / "normalize")
         test = Test(
             here.query(given["query"], place / "query"),
-            tuple(here.comparison(k, given[k], place / k) for k in given if k in COMPARATORS),
+            tuple(here.comparison(k, given[k], place / k) for k in given if k in EVERY_COMPARATOR),
             {name: as_language(given[name]) for name in OPTIONS if name in given},
             given.get("zero_at"),
             share,
@@ -154,9 +167,12 @@ class AssertionChecker:
         return test
 
     def _use(self, given: dict[str, Json], place: Place, here: OperandChecker) -> RuleUse:
-        others = shipped_rules() if place.pinned else self.others
-        rule, file = others.find(given["use"], place / "use", self.file, self.own)
-        if rule in self._using:
+        if place.pinned:
+            document, file = shorthand_rules()
+            rule = document.root / "rules" / given["use"].rpartition("#")[2]
+        else:
+            rule, file = self.others.find(given["use"], place / "use", self.file, self.own)
+        if rule in self._using and not place.pinned:
             cycle = [*self._using[self._using.index(rule) :], rule]
             message = f"a rule uses itself: {' -> '.join(str(it.path[-1]) for it in cycle)}"
             raise RubricError([(place / "use").finding("rule-cycle", message)])
@@ -168,7 +184,10 @@ class AssertionChecker:
         bound = tuple(arguments(rule, given, place, here))
         inside = replace(self, file=rule.document, own=file, _using=(*self._using, rule))
         scope = file.scope.for_rule(here.scope, [it.variable for it in bound])
-        body = inside.assertion(rule.value, place if place.pinned else rule, scope)
+        written = rule.value
+        if place.pinned and given.get("partial") and "each" in written:
+            written = written | {"partial": True}
+        body = inside.assertion(written, place if place.pinned else rule, scope)
         return RuleUse(rule, bound, (body,), None if file is self.own else file.scope)
 
     def _shorthand(
@@ -177,7 +196,7 @@ class AssertionChecker:
         def checked(hole: filling.Hole, checker: OperandChecker) -> Query:
             return checker.query(hole.text, reduce(truediv, hole.path, place) / "$query")
 
-        lower = partial(_lowered, name, operand, place, here.scope, share)
+        lower = partial(_lowered, name, operand, place, here.scope, share, self._has_message)
         queries = tuple(checked(hole, here) for hole in filling.deciding_holes(name, operand))
         known = [query.constant for query in queries]
         try:
@@ -187,6 +206,8 @@ class AssertionChecker:
                 return ShorthandUse(name, operand, queries, lower, given, (lower(values, self),))
         except QueryError:
             pass  # a base may hold a stand-in, so this is an error only for a run that gets here
+        if SHORTHANDS[name].wordings:
+            shorthand_rules()  # now, since grading reads no file
         per_call = OperandChecker(here.scope.in_loop(Loop(here.scope.item)), self.findings)
         handed_on = tuple(
             checked(hole, per_call if hole.field in SHORTHANDS[name].per_call else here)
@@ -202,6 +223,7 @@ def _lowered(
     place: Place,
     scope: Scope,
     share: bool,
+    has_message: bool,
     values: Sequence[Json],
     checker: AssertionChecker | None = None,
 ) -> Assertion:
@@ -209,17 +231,17 @@ def _lowered(
 
     Without a `checker` the values are a run's, so any mistake raises QueryError.
     """
+    shorthand = SHORTHANDS[name]
     try:
-        lowered = SHORTHANDS[name].lower(
-            filling.filled(name, operand, values) if values else operand
-        )
-    except QueryMistake as mistake:
+        with in_field():
+            given = filling.filled(name, operand, values) if values else operand
+            lowered = shorthand.lowered(given, share)
+    except FieldMistake as error:
         if values:
-            raise QueryError(str(mistake)) from None
-        raise RubricError([mistake.at(place.location())]) from None
-    if share and SHORTHANDS[name].takes_partial:
-        lowered["partial"] = True
-    own = replace(checker or AssertionChecker([]), _cause=SHORTHANDS[name].cause)
+            raise QueryError(str(error.mistake)) from None
+        where = reduce(truediv, error.path, place).location(error.mistake.offset)
+        raise RubricError([error.mistake.at(where)]) from None
+    own = replace(checker or AssertionChecker([]), _within=shorthand, _has_message=has_message)
     assertion = own.assertion(lowered, place.pin(), scope)
     if checker is None and own.findings:
         raise QueryError(own.findings[0].message)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from trajrules.language.operands import is_query
 from trajrules.language.shorthands import SHORTHANDS
+from trajrules.language.tool_names import listed
 from trajrules.language.validation import shorthand_mistake
 from trajrules.places import DataPath
 from trajrules.query.errors import QueryError
-from trajrules.values import Json, copied
+from trajrules.values import SCALAR_TYPES, Json, copied
 
 
 class Hole(NamedTuple):
@@ -65,4 +66,10 @@ def _as_data(value: Json, passed: Sequence[str]) -> Json:
     for key in value:
         if type(key) is not str or key.startswith("$") or key == "normalize":
             raise QueryError(f"a $query's value is data, so it cannot have the key {key!r}")
-    return {k: {"$literal": v} if k in passed else _as_data(v, passed) for k, v in value.items()}
+    return {k: _as_literal(v) if k in passed else _as_data(v, passed) for k, v in value.items()}
+
+
+def _as_literal(value: Json) -> Json:
+    """Only a mapping could be taken for something else. The schema can check what has none."""
+    is_plain = all(type(item) in SCALAR_TYPES for item in listed(value))
+    return value if is_plain else {"$literal": value}

@@ -82,9 +82,16 @@ class RuleFiles:
 
 
 @cache
-def shipped_rules() -> RuleFiles:
-    """For the rules that shorthands stand for, which are as much a part of the package as code."""
-    return RuleFiles(read_rubric_file)
+def shorthand_rules() -> tuple[Document, RuleFile]:
+    """They are as much a part of the package as its code, so they are not validated again."""
+    path = Path(f"{SHIPPED}shorthands")
+    text = read_rubric_file(path).partition(b"\nexamples:")[0]
+    document = read_text(text, str(path), path)
+    rules, functions = (
+        {name: [place] for name, place in (document.root / key).entries()}
+        for key in ("rules", "functions")
+    )
+    return document, RuleFile(rules, Scope({}, functions=Functions(functions)))
 
 
 def parameters(rule: Place, findings: list[Finding]) -> dict[str, Json]:

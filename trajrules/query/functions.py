@@ -12,11 +12,17 @@ from jmespath.functions import Functions
 from msgspec import Struct
 
 from trajrules import jsontext
-from trajrules.query import shell_functions, value_functions
+from trajrules.query import history_functions, path_functions, shell_functions, value_functions
 from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.kinds import Kind
 from trajrules.query.patterns import Pattern, compile_pattern
-from trajrules.query.step_functions import read_stages, repeated_calls, stages_reached
+from trajrules.query.sources import unsourced
+from trajrules.query.step_functions import (
+    read_stages,
+    repeated_calls,
+    repeated_results,
+    stages_reached,
+)
 from trajrules.values import (
     JSON_TYPES,
     NUMBER_TYPES,
@@ -101,6 +107,8 @@ SORTABLE = Parameter("only numbers or only strings, in a list", _LISTS, _sortabl
 PATTERN = Parameter("a pattern", _STRINGS, compile_pattern)
 STAGES = Parameter("a list of stages", _LISTS, read_stages)
 GLOBS = Parameter("a pattern or a list of them", SEQUENCE.types, value_functions.read_globs)
+PATHS = Parameter("a dotted path or a list of them", SEQUENCE.types, path_functions.read_paths)
+FLAG = Parameter("true or false", frozenset({bool}))
 COMMAND = Parameter("shell text or a list of words", SEQUENCE.types, shell_functions.read_argv)
 COMMAND_PATTERNS = Parameter(
     "a command pattern or a list of them", SEQUENCE.types, shell_functions.read_command_patterns
@@ -238,6 +246,13 @@ FUNCTIONS: dict[str, Function] = {
         (PRESENT, PRESENT), lambda old, new: sorted(_changes(old, new, ())), Kind.LIST
     ),
     "repeated_calls": Function((STEPS, NUMBER), repeated_calls, Kind.STEPS),
+    "repeated_results": Function((STEPS, NUMBER), repeated_results, Kind.STEPS),
+    "reply_used_by": Function((STEPS,), history_functions.reply_used_by, Kind.LIST),
+    "running_totals": Function((STEPS, STRING, PATHS), history_functions.running_totals, Kind.LIST),
+    "unsourced": Function((LIST, LIST, FLAG), unsourced, Kind.LIST),
+    "values_at": Function((ANY, PATHS), path_functions.values_at, Kind.LIST),
+    "sum_at": Function((ANY, STRING), path_functions.sum_at, Kind.NUMBER),
+    "without_paths": Function((ANY, PATHS), path_functions.without_paths),
     "stages_reached": Function((STEPS, STAGES), stages_reached, Kind.NUMBER),
     "to_time": Function((STRING,), value_functions.to_time, Kind.NUMBER),
     "numbers": Function((STRING,), value_functions.numbers, Kind.LIST),

@@ -95,7 +95,17 @@ def repeated_calls(view: RunView, steps: Sequence[int], allowed: float) -> list[
     tools, records = view.tools, view.steps
     if allowed >= 1 and steps is view.positions and len(set(tools)) == len(tools):
         return []
-    keys = hash_keys([(tools[step], records[step].args) for step in steps])
+    return _surplus(steps, [(tools[step], records[step].args) for step in steps], allowed)
+
+
+def repeated_results(view: RunView, steps: Sequence[int], allowed: float) -> list[int]:
+    """The same, where the result or the error must have recurred too."""
+    calls = map(view.steps.__getitem__, steps)
+    return _surplus(steps, [(it.tool, it.args, it.result, it.error) for it in calls], allowed)
+
+
+def _surplus(steps: Sequence[int], calls: list[Json], allowed: float) -> list[int]:
+    keys = hash_keys(calls)
     if allowed >= 1 and len(set(keys)) == len(keys):
         return []
     surplus = []

@@ -23,7 +23,8 @@ _TIME = re.compile(
     re.VERBOSE | re.ASCII,
 )
 # Chinese, Japanese, Korean and Thai put no space beside a number, so their letters do not count.
-_LETTER = r"[^\W\d_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W\d_{UNSPACED}]"
 _NUMBER = re.compile(
     rf"""(?P<sign> (?<![\w)\]%-]) [-\u2212] [$€£¥₹]? )?
     (?P<before> {_LETTER} )?
