@@ -39,11 +39,8 @@ def check_assertion(
             check_assertion(part, inferrer, notes, negated is not (body.kind == "not"))
     elif isinstance(body, ShorthandUse):
         check_shorthand(assertion.scope, inferrer, notes, body, place / body.name, negated)
-        # The parts of its operand that it hands on are checked where they end up.
-        for part in (inner for lowered in body.parts for inner in lowered.walk()):
-            _enter(part, inferrer, Notes(), False)
-            if isinstance(part.body, Test) and part.body.comparisons[0].name in _HANDED_ON:
-                _compare(part.body, part, inferrer, notes)
+        for lowered in body.parts:
+            _check_handed_on(lowered, inferrer, notes)
         if (
             body.parts
             and isinstance(test := body.parts[0].body, Test)
@@ -62,6 +59,30 @@ def check_assertion(
     inferrer.check_unused(assertion.variables, notes)
     if around:  # its `when` says nothing about the item beyond it
         inferrer.items[item] = around
+
+
+def _check_handed_on(lowered: Assertion, inferrer: Inferrer, notes: Notes) -> None:
+    """The parts of a shorthand's operand that it hands on are checked where they end up."""
+    body = lowered.body
+    _enter(lowered, inferrer, Notes(), False)
+    if isinstance(body, RuleUse):
+        for argument in body.arguments:
+            for query in (*argument.queries, argument.variable.value):
+                if isinstance(query, Query):
+                    inferrer.infer(query, notes)
+    elif isinstance(body, Test) and body.comparisons[0].name in _HANDED_ON:
+        _compare(body, lowered, inferrer, notes)
+    elif isinstance(body, Test):
+        _check_normalize(body, inferrer, notes)
+    else:
+        for part in lowered.parts:
+            _check_handed_on(part, inferrer, notes)
+
+
+def _check_normalize(test: Test, inferrer: Inferrer, notes: Notes) -> None:
+    if test.normalize:
+        inferrer.enter(test.normalize.current, shapes.STRING)
+        inferrer.infer(test.normalize, notes)
 
 
 def check_rule(rule: Assertion, inferrer: Inferrer, notes: Notes, negated: bool) -> None:
@@ -112,9 +133,7 @@ def _item_of(kind: str, query: Query, items: Shape, notes: Notes) -> Shape:
 
 def _compare(test: Test, assertion: Assertion, inferrer: Inferrer, notes: Notes) -> Shape:
     value = inferrer.infer(test.query, notes)
-    if test.normalize:
-        inferrer.enter(test.normalize.current, shapes.STRING)
-        inferrer.infer(test.normalize, notes)
+    _check_normalize(test, inferrer, notes)
     operands = OperandLint(assertion.scope, inferrer, notes, test.options)
     for comparison in test.comparisons:
         operands.compare(ANY if test.normalize else value, comparison)
