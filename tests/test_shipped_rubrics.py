@@ -9,7 +9,7 @@ from trajrules.analysis.unproven import unproven_checks
 
 FILES = sorted((ROOT / "rubrics").glob("*.yaml"))
 each_rubric = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
-RUBRICS = {file.stem: load_rubric(file) for file in FILES}
+RUBRICS = {file.stem: load_rubric(file, to_grade=False) for file in FILES}
 
 
 @each_rubric

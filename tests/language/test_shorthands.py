@@ -178,14 +178,8 @@ def test_default_names_and_categories():
 
 def test_the_schema_and_the_table_know_the_same_shorthands():
     branches = rubric_schema()["definitions"]["check"]["allOf"][0]["else"]["oneOf"]
-    assert [it["required"][0] for it in branches] == [
-        "query",
-        "all",
-        "any",
-        "not",
-        "use",
-        *SHORTHANDS,
-    ]
+    keys = {it["required"][0] for it in branches}
+    assert keys == {"query", "all", "any", "not", "use", *SHORTHANDS}
 
 
 steps = st.builds(

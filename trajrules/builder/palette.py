@@ -141,7 +141,7 @@ def _names_tools(node: Schema, schema: Schema) -> bool:
     definition = node.get("definition")
     if definition is None and "items" in node:
         definition = _flattened(node["items"], schema).get("definition")
-    return definition in ("toolName", "toolNames")
+    return definition in ("toolName", "toolNames", "toolNamesOrNone", "stage")
 
 
 def _field(key: str, written: Schema, schema: Schema) -> Field:
@@ -153,6 +153,7 @@ def _field(key: str, written: Schema, schema: Schema) -> Field:
     plain = set(types) - {"object"} if indirect else set(types)
     names_tools = _names_tools(node, schema)
     choices = tuple(node.get("enum") or ([node["const"]] if "const" in node else ()))
+    items = _flattened(node.get("items", {}), schema)
     kind: Kind = "value"
     if choices or plain == {"boolean"}:
         kind, choices = "choice", choices or (True, False)
@@ -160,7 +161,7 @@ def _field(key: str, written: Schema, schema: Schema) -> Field:
         kind = "text"
     elif plain and plain <= {"number", "integer"}:
         kind = "number"
-    elif "array" in plain and (names_tools or node.get("items", {}).get("type") == "string"):
+    elif "array" in plain and (names_tools or items.get("type") == "string"):
         kind = "list"
     return Field(
         key,
@@ -170,5 +171,5 @@ def _field(key: str, written: Schema, schema: Schema) -> Field:
         choices=choices or tuple(node.get("examples", ())),
         default=node.get("default"),
         names_tools=names_tools,
-        nests="array" in _flattened(node.get("items", {}), schema).get("type", ()),
+        nests="array" in items.get("type", ()),
     )

@@ -47,6 +47,16 @@ OPERANDS = {
     "no_errors": [True],
     "final_answer_matches": ["fixed", ".*"],
     "result_contains": ["found", "lost"],
+    "expected_calls": [[{"tool": "fix", "args": {"id": 1}}], {"calls": [], "only": "f*"}],
+    "confirmed": ["fix", {"tool": "fix", "once": True}],
+    "nothing_after": ["fix", {"tool": "look", "except": "f*"}],
+    "args_from": [{"tool": "fix", "args": ["id"]}],
+    "numbers_grounded": [True, {"allow": [1]}],
+    "total_at_most": [{"tool": "fix", "arg": "id", "limit": {"$query": "index"}}],
+    "paths_within": [{"tool": "fix", "args": "path", "roots": ["/a"]}],
+    "command_not_run": ["rm"],
+    "command_run": ["pytest"],
+    "state_unchanged": [True],
 }
 
 

@@ -189,7 +189,7 @@ def test_shapes_that_double_at_each_step_stay_small(lets):
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("rubrics/*.yaml")), ids=lambda file: file.name)
 def test_a_shipped_rubric_has_no_warning(file):
-    assert load_rubric(file).warnings == []
+    assert load_rubric(file, to_grade=False).warnings == []
 
 
 @needs_shared
