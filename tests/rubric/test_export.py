@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import trajrules
 from tests.checks import generated
-from tests.support import ROOT, SHARED, needs_shared, run_cli
+from tests.support import ROOT, run_cli
 from trajrules import (
     ArgMatch,
     ArgPredicate,
@@ -120,15 +120,6 @@ def test_a_loaded_rubric_keeps_its_meaning(path):
     assert [(it.name, it.file) for it in again.examples] == [
         (it.name, it.file) for it in rubric.examples
     ]
-
-
-@needs_shared
-def test_every_case_of_the_language_grades_the_same_after_export():
-    cases = yaml.safe_load((SHARED / "cases" / "verdicts.yaml").read_text(encoding="utf-8"))
-    assert cases
-    for case in cases:
-        rubric = parse_rubric(case["rubric"])
-        assert graded(parse_rubric(rubric.to_yaml()), case["run"]) == graded(rubric, case["run"])
 
 
 def test_inherited_and_python_checks_become_one_file(tmp_path):

@@ -15,9 +15,10 @@ from trajrules.cli.common import (
     show,
     wants_colour,
 )
-from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
+from trajrules.cli.inputs import RunSource, functions_option, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.files import indented_json
+from trajrules.query.supplied import Supplied
 from trajrules.readers import ReadOptions
 from trajrules.reports.audit import describe_audit
 from trajrules.reports.colour import painter
@@ -47,6 +48,7 @@ from trajrules.rubric.folder import rubric_paths
 )
 @format_option(["terminal", "json"], "For people, or one JSON object.", "terminal")
 @input_options
+@functions_option
 def command(
     rubric_path: str,
     paths: tuple[str, ...],
@@ -56,6 +58,7 @@ def command(
     fail_on: tuple[str, ...],
     format_name: str,
     reading: ReadOptions,
+    functions: Supplied,
 ) -> None:
     """Find what a rubric lets through.
 
@@ -72,9 +75,9 @@ def command(
     """
     if "label" in fail_on and label is None:
         raise click.UsageError("--fail-on label needs --label")
-    rubric = open_rubric(rubric_path)
+    rubric = open_rubric(rubric_path, functions)
     runs = RunSource(paths, skipping(reading, rubric_paths([rubric])))
-    found = audit(rubric, runs, label=label, mutants=mutants, seed=seed)
+    found = audit(rubric, runs.with_a_case(rubric), label=label, mutants=mutants, seed=seed)
     if format_name == "json":
         click.echo(indented_json(found.to_dict()), nl=False)
     else:

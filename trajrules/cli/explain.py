@@ -10,9 +10,10 @@ from trajrules import jsontext
 from trajrules.analysis.explain.explaining import Explainer
 from trajrules.analysis.explain.lowering import lowered_rubric, lowered_text
 from trajrules.cli.common import show, wants_colour
-from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
+from trajrules.cli.inputs import RunSource, functions_option, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
 from trajrules.files import indented_json
+from trajrules.query.supplied import Supplied
 from trajrules.readers import ReadOptions
 from trajrules.reports.colour import painter
 from trajrules.reports.explanation import describe_explanation
@@ -25,6 +26,7 @@ from trajrules.rubric.folder import rubric_paths
 @click.option(
     "--check", "names", metavar="NAME", multiple=True, help="Only this check. Repeatable."
 )
+@click.option("--case", metavar="SCENARIO", help="Only this case of a suite.")
 @click.option("--full", is_flag=True, help="Show whole values, and every item of a loop.")
 @format_option(
     ["terminal", "json"],
@@ -32,26 +34,36 @@ from trajrules.rubric.folder import rubric_paths
     "terminal",
 )
 @input_options
+@functions_option
 def command(
     rubric_path: str,
     paths: tuple[str, ...],
     names: tuple[str, ...],
+    case: str | None,
     full: bool,
     format_name: str,
     reading: ReadOptions,
+    functions: Supplied,
 ) -> None:
     """Show a rubric's queries, or their values for runs.
 
-    Without RUNS the output is a rubric that grades the same, with its shorthands lowered to
-    queries. With RUNS it is each value and binding. The exit status does not depend on the runs'
-    verdicts.
+    Without RUNS the output is one file that grades the same, with its shorthands lowered to
+    queries and rules. With RUNS it is each value and binding. The exit status does not depend on
+    the runs' verdicts.
 
     \b
     Examples:
       trajrules explain rubric.yaml
       trajrules explain rubric.yaml run.json --check reads-before-editing
     """
-    rubric, as_json = open_rubric(rubric_path), format_name == "json"
+    if paths and case is not None:
+        raise click.UsageError("--case is for use without RUNS, each of which has its own case")
+    rubric = open_rubric(rubric_path, functions, to_grade=bool(paths))
+    as_json = format_name == "json"
+    if case is not None:
+        if not rubric.cases:
+            raise click.UsageError("--case needs a suite, and this rubric has no cases")
+        rubric = rubric.for_scenario(case)
     if not paths:
         if as_json:
             click.echo(indented_json(lowered_rubric(rubric, names)), nl=False)
@@ -60,11 +72,12 @@ def command(
         return
     explainer, paint = Explainer(rubric, names), painter(wants_colour())
     runs = RunSource(paths, skipping(reading, rubric_paths([rubric])))
-    for run in runs:
+    for run in runs.with_a_case(rubric):
         explanation = explainer.explain(run)
         if as_json:
             click.echo(jsontext.encode(explanation.to_dict()))
         else:
-            text = describe_explanation(explanation, rubric.locations, paint, full=full)
+            locations = rubric.for_scenario(run.scenario).locations
+            text = describe_explanation(explanation, locations, paint, full=full)
             show("\n" * (runs.runs > 1) + text)
     sys.exit(runs.exit_status)

@@ -162,6 +162,16 @@ class RunSource:
         if not self.runs and not self.faults:
             self.report(InputError("the input holds no runs"))
 
+    def with_a_case(self, rubric: Rubric) -> Iterator[Trajectory]:
+        """The runs, less those for which a suite has no case, which are reported."""
+        for run in self:
+            try:
+                rubric.compile().case(run.scenario, run.source)
+            except InputError as error:
+                self.report(error)
+            else:
+                yield run
+
     def report(self, error: InputError) -> None:
         self.faults += 1
         complain(str(error))

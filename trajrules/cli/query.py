@@ -10,8 +10,9 @@ from trajrules import jsontext
 from trajrules.analysis.explain.probing import Probe, Reading
 from trajrules.analysis.results import run_names
 from trajrules.cli.common import EXIT_UNJUDGED, complain, show
-from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
+from trajrules.cli.inputs import RunSource, functions_option, input_options, open_rubric, skipping
 from trajrules.cli.outputs import format_option
+from trajrules.query.supplied import Supplied
 from trajrules.readers import ReadOptions
 from trajrules.rubric.folder import rubric_paths
 from trajrules.trajectory import Trajectory
@@ -26,7 +27,10 @@ from trajrules.trajectory import Trajectory
     help="Evaluate EXPR for each item of this list, with $it, $before and $after.",
 )
 @click.option(
-    "--rubric", "rubric_path", metavar="FILE", help="Use this rubric's let and error_when."
+    "--rubric",
+    "rubric_path",
+    metavar="FILE",
+    help="Use this rubric's let, functions and error_when.",
 )
 @format_option(
     ["values", "labelled", "jsonl"],
@@ -34,6 +38,7 @@ from trajrules.trajectory import Trajectory
     "values",
 )
 @input_options
+@functions_option
 def command(
     query: str,
     paths: tuple[str, ...],
@@ -41,6 +46,7 @@ def command(
     rubric_path: str | None,
     format_name: str,
     reading: ReadOptions,
+    functions: Supplied,
 ) -> None:
     """Print a query's value for each run, one a line.
 
@@ -50,7 +56,9 @@ def command(
       trajrules query 'length($before.steps)' run.json --each 'steps[?!ok]' --format labelled
       trajrules query '$changes[*].tool' runs.jsonl --rubric rubric.yaml
     """
-    rubric = open_rubric(rubric_path) if rubric_path else None
+    if functions and not rubric_path:
+        raise click.UsageError("--functions needs --rubric, in which they are declared")
+    rubric = open_rubric(rubric_path, functions, to_grade=False) if rubric_path else None
     reading = skipping(reading, rubric_paths([rubric] if rubric else []))
     probe = Probe(query, each=each, rubric=rubric)
     for warning in probe.warnings:

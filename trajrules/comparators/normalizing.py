@@ -11,7 +11,7 @@ from trajrules.comparators.table import EVERY_COMPARATOR
 from trajrules.values import Json, exact
 
 # Their operands are no values to compare with.
-_LEFT_ALONE = ("matches", "schema")
+LEFT_ALONE = ("matches", "schema")
 
 
 def normalized(value: Any, rewrite: Callable[[str], Json], options: Options) -> Any:
@@ -19,7 +19,7 @@ def normalized(value: Any, rewrite: Callable[[str], Json], options: Options) -> 
     if type(value) is Matcher:
         conditions = []
         for it in value.conditions:
-            if it.name not in _LEFT_ALONE:
+            if it.name not in LEFT_ALONE:
                 operand = normalized(it.operand, rewrite, options)
                 prepared = EVERY_COMPARATOR[it.name].prepare_from_run(operand, options)
                 it = it._replace(operand=prepared, written=operand)

@@ -48,8 +48,11 @@ class Speaker:
         ]
 
     def tell(self, view: RunView, slots: Slots, failure: Outcome) -> Outcome:
+        return replace(failure, why=Told(self.words(view, slots), failure))
+
+    def words(self, view: RunView, slots: Slots) -> str:
         words = (it if isinstance(it, str) else _value(it, view, slots) for it in self._parts)
-        return replace(failure, why=Told("".join(words).strip(), failure))
+        return "".join(words).strip()
 
 
 def _value(hole: Evaluate, view: RunView, slots: Slots) -> str:

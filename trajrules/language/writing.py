@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import re
 import sys
+from collections.abc import Mapping, Sequence
 
 import yaml
 
 from trajrules.diagnostics import TrajrulesError
+from trajrules.jsontext import shorten
 from trajrules.language.yaml_events import reads_as_text
+from trajrules.places import DataPath
 from trajrules.values import SCALAR_TYPES, Json, exact
 
 _TAG = "tag:yaml.org,2002:"
@@ -24,12 +27,35 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)  # indent a list under its key
 
 
-def to_yaml_text(data: Json) -> str:
-    """Write data in its own key order, without anchors. What is not JSON raises TrajrulesError."""
+def to_yaml_text(data: Json, comments: Mapping[DataPath, Sequence[str]] | None = None) -> str:
+    """Write data in its own key order, without anchors. What is not JSON raises TrajrulesError.
+
+    `comments` has the lines to put above the mappings at some paths.
+    """
     text: str = yaml.serialize(
         _node(data, 0), Dumper=_Dumper, allow_unicode=True, width=sys.maxsize
     )
+    text = _commented(text, comments) if comments else text
     return text if isinstance(exact(data), (dict, list)) else text.removesuffix("...\n")
+
+
+def _commented(text: str, comments: Mapping[DataPath, Sequence[str]]) -> str:
+    lines = text.split("\n")
+
+    def visit(node: yaml.Node, path: DataPath) -> None:
+        is_list = isinstance(node, yaml.SequenceNode)
+        for at, child in enumerate(() if isinstance(node, yaml.ScalarNode) else node.value):
+            first, inner = (child, child) if is_list else child
+            here, number = (*path, at if is_list else first.value), first.start_mark.line
+            if here in comments:
+                indent = lines[number].removesuffix(lines[number].lstrip())
+                above = "".join(f"{indent}# {shorten(it, 300)}\n" for it in comments[here])
+                lines[number] = "\n" * bool(at) + above + lines[number]
+            else:
+                visit(inner, here)
+
+    visit(next(yaml.compose_all(text, yaml.SafeLoader)), ())
+    return "\n".join(lines)
 
 
 def _text_node(text: str) -> yaml.ScalarNode:

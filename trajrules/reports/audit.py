@@ -14,12 +14,13 @@ from trajrules.reports.colour import Paint, unpainted
 from trajrules.reports.tables import aligned
 from trajrules.reports.text import run_name
 from trajrules.score import format_score
-from trajrules.wording import counted
+from trajrules.wording import counted, some_of
 
 Record = Mapping[str, Any]
 
 _MOST_RUNS = 20
 _MOST_GROUPS = 8
+_MOST_CASE_CHECKS = 20
 _AGENTS = {"do_nothing": "does nothing", "answer_only": "only answers"}
 _KIND_NAMES = {
     "drop_call": "drop a call",
@@ -60,8 +61,12 @@ def _split(blocks: Iterator[str]) -> Iterator[str]:
 
 def _first(lines: Sequence[str], most: int, indent: str = "") -> Iterator[str]:
     yield from (indent + line for line in lines[:most])
-    if len(lines) > most:
-        yield f"{indent}… and {len(lines) - most:,} more (--format json lists them)"
+    yield from _more(len(lines) - most, indent)
+
+
+def _more(hidden: int, indent: str = "") -> Iterator[str]:
+    if hidden > 0:
+        yield f"{indent}… and {hidden:,} more (--format json lists them)"
 
 
 def _run(record: Record) -> str:
@@ -131,12 +136,37 @@ def _mutants(report: Record, paint: Paint) -> Iterator[str]:
 
 def _checks(audit: Audit, paint: Paint) -> Iterator[str]:
     columns = (*STATUSES, "applied", "mutants_caught")
-    rows = [(check["name"], *(check[name] for name in columns)) for check in audit.checks]
-    yield aligned(("check", *(name.replace("_", " ") for name in columns)), rows, "<>", paint)
-    for check in audit.checks:
-        for flag in check["flags"]:
-            where = paint(printable(check["location"] or ""), "faint")
-            yield f"{paint(shorten(check['name']), 'advisory')} {_flag(flag, check)}  {where}"
+    # The cases of a suite often have a check of one name each, and those share a row.
+    totals: dict[object, Counter[str]] = {}
+    names = {}
+    for at, check in enumerate(audit.checks):
+        key = at if check["case"] is None else check["name"]
+        totals.setdefault(key, Counter()).update({it: check[it] for it in columns}, cases=1)
+        cases = totals[key]["cases"]
+        names[key] = _check_name(check) if cases == 1 else f"{check['name']} in {cases:,} cases"
+    rows = [(names[key], *(total[it] for it in columns)) for key, total in totals.items()]
+    most = sum(check["case"] is None for check in audit.checks) + _MOST_CASE_CHECKS
+    header = ("check", *(name.replace("_", " ") for name in columns))
+    yield aligned(header, rows[:most], "<>", paint)
+    yield from _more(len(rows) - most)
+    shared: list[str] = []
+    of_cases: list[str] = []
+    flags = [(check, flag) for check in audit.checks for flag in check["flags"]]
+    # With a case's few runs, a check that never failed says the least.
+    flags.sort(key=lambda it: it[0]["case"] is not None and it[1] == "never_failed")
+    for check, flag in flags:
+        name, where = shorten(_check_name(check)), printable(check["location"] or "")
+        line = f"{paint(name, 'advisory')} {_flag(flag, check)}  {paint(where, 'faint')}"
+        (shared if check["case"] is None else of_cases).append(line)
+    yield from shared
+    yield from _first(of_cases, _MOST_CASE_CHECKS)
+    if unseen := audit.cases_without_runs:
+        listed = printable(some_of(unseen))
+        yield paint(f"Not audited, with no run: {counted(len(unseen), 'case')}: {listed}", "error")
+
+
+def _check_name(check: Record) -> str:
+    return check["name"] if check["case"] is None else f"{check['name']} in {check['case']}"
 
 
 def _flag(flag: str, check: Record) -> str:

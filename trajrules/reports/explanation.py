@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from trajrules.analysis.explain.explaining import Explanation, Note
+from trajrules.analysis.explain.notes import Explanation, Note
 from trajrules.analysis.results import check_title, description_of
 from trajrules.jsontext import as_text, printable, quote, shorten
 from trajrules.reports.colour import Paint, unpainted
@@ -13,7 +13,12 @@ from trajrules.score import format_score
 from trajrules.wording import counted
 
 _MOST_ITEMS = 10
-_WORDED_BY_TEXT = ("comparator", "shorthand", "item", "part")
+_WORDED_BY_TEXT = ("comparator", "shorthand", "item", "part", "string")
+# What to show first of a long loop.
+_TELLING = {
+    **dict.fromkeys(("each", "pair"), ("fail", "error")),
+    **dict.fromkeys(("some", "among"), ("pass", "error")),
+}
 
 
 def describe_explanation(
@@ -58,8 +63,9 @@ class _Tree:
         for note in notes:
             yield indent + self._line(note)
             shown = note.notes
-            if note.role in ("each", "some") and len(shown) > _MOST_ITEMS and not self._full:
-                telling = ("fail", "error") if note.role == "each" else ("pass", "error")
+            is_list = note.role in _TELLING or all(it.role in ("call", "string") for it in shown)
+            if is_list and len(shown) > _MOST_ITEMS and not self._full:
+                telling = _TELLING.get(note.role, ())
                 ranked = sorted(
                     shown, key=lambda it: (it.status not in telling, it.status == "skip")
                 )
@@ -75,13 +81,15 @@ class _Tree:
             return f"{self.status(note.status)}  {text}".rstrip()
         if note.role not in _WORDED_BY_TEXT:
             text = f"{note.role}: {text}".rstrip()
+        if note.location:
+            return f"{text}  {self._paint(printable(note.location), 'faint')}"
         value = self._value(note)
         return f"{text}  {self._paint('=>', 'faint')} {value}" if value else text
 
     def _value(self, note: Note) -> str:
         reading = note.reading
         if reading is None:
-            return counted(len(note.notes), "item") if note.role in ("each", "some") else ""
+            return counted(len(note.notes), "item") if note.role in _TELLING else ""
         if reading.error is not None:
             return f"{self.status('error')}: {printable(reading.error)}"
         if self._full:

@@ -72,12 +72,15 @@ class CompiledRubric:
             self._cases[name] = CompiledRubric(cases[name], self)
         return self._cases[name]
 
-    def grade(self, run: Trajectory, functions: Supplied | None = None) -> Score:
+    def grade(self, run: Trajectory, functions: Supplied | SuppliedCalls | None = None) -> Score:
+        """Gradings that are given the same `SuppliedCalls` share its answers."""
         if self.checked.cases:
             return self.case(run.scenario, run.source).grade(run, functions)
         if not self.checked.checks:
             raise RubricError([no_checks(self.checked)])
-        supplied = SuppliedCalls(functions) if functions else None
+        supplied = functions or None
+        if supplied is not None and not isinstance(supplied, SuppliedCalls):
+            supplied = SuppliedCalls(supplied)
         outcomes: list[Outcome] = []
         failed: Sequence[int] = ()
         for viewer, programs in self._programs:

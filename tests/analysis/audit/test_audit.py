@@ -4,6 +4,7 @@ from tests.support import AIRLINE_RUBRIC, AIRLINE_RUNS, needs_shared
 from trajrules import InputError, Rubric, load_rubric, load_runs, read_run
 from trajrules.analysis.audit import audit, mutation
 from trajrules.analysis.explain.lowering import lowered_rubric
+from trajrules.reports.audit import describe_audit
 
 GOOD = {
     "steps": [
@@ -176,3 +177,108 @@ def test_the_airline_rubric_agrees_with_the_benchmark_and_needs_its_finished_gat
 def test_a_rubric_and_runs_may_be_given_as_data():
     found = audit({"checks": [{"tool_used": "look"}]}, [{"steps": [{"tool": "look"}]}])
     assert (found.runs["passed"], found.baselines["do_nothing"]["failed"]) == (1, 1)
+
+
+FAILS = {"query": "length($run.steps)", "at_most": 0}
+TASK = {
+    **GOOD,
+    "scenario": "a",
+    "metadata": {"ids": [1], "none": []},
+    "messages": [{"role": "system", "text": "Be kind."}, {"role": "user", "text": "Fix it."}],
+}
+NAMES = {
+    "let": {"kind": "scenario", "done": "steps"},
+    "functions": {
+        "same": {"params": ["x"], "query": "$x"},
+        "acted": {"params": [], "query": "$run.steps"},
+    },
+    "rules": {"on": {"params": {"flag": {}}, "when": "$flag", **FAILS}},
+}
+
+
+@pytest.mark.parametrize(
+    ("trigger", "pays"),
+    [
+        ({"when": "scenario == 'a'"}, False),
+        ({"when": "scenario == 'b'"}, False),
+        ({"when": "$kind == 'a' && $run.metadata.ids[?@ > `0`]"}, False),
+        ({"when": "same(model) != 'x'"}, False),
+        ({"when": "contains(messages[0].text, 'kind')"}, False),
+        ({"when": "messages[?role == 'user'].text | [0]"}, False),
+        ({"when": "messages[?role == 'system']"}, False),
+        ({"each": "metadata.ids"}, False),
+        ({"each": "metadata.none"}, False),
+        ({"each": "metadata.ids", "when": "@ > `0`"}, False),
+        ({"pair": "metadata.ids", "among": "steps", "as": "id", "when": "ok"}, False),
+        ({"when": "scenario == 'b' && steps"}, False),
+        ({"each": "steps", "when": "$run.scenario == 'b'"}, False),
+        ({"when": "scenario == 'a' && steps"}, True),
+        ({"when": "scenario == 'b' || steps"}, True),
+        ({"each": "steps", "when": "$run.scenario == 'a' && $it.ok"}, True),
+        ({"when": "$done"}, True),
+        ({"when": "same(final_answer)"}, True),
+        ({"when": "acted()"}, True),
+        ({"when": "get(@, 'steps')"}, True),
+        ({"when": "messages[-1]"}, True),
+        ({"when": "messages[?role == 'user']"}, True),
+        ({"when": "metadata.ids[?contains($run.steps[*].args.id, @)]"}, True),
+        ({"each": "metadata.ids", "when": "$run.final_state.fixed"}, True),
+        ({"pair": "steps", "among": "metadata.ids", "as": "step"}, True),
+        ({"pair": "steps[?tool == 'pay']", "among": "metadata.ids", "as": "step"}, True),
+    ],
+    ids=str,
+)
+def test_skipping_pays_only_where_the_agent_can_bring_it_about(trigger, pays):
+    checks = [trigger | FAILS, {"all": [trigger | FAILS]}]
+    for check in checks:
+        row = audited([check, USES_FIX], [TASK], NAMES, mutants=0).checks[0]
+        assert ("skipping_pays" in row["flags"]) == pays
+
+
+@pytest.mark.parametrize(("flag", "pays"), [(True, False), ("scenario", False), ("steps", True)])
+def test_a_rule_is_as_open_to_the_agent_as_its_arguments(flag, pays):
+    check = {"use": "on", "with": {"flag": flag if flag is True else {"$query": flag}}}
+    row = audited([check, USES_FIX], [TASK], NAMES, mutants=0).checks[0]
+    assert ("skipping_pays" in row["flags"]) == pays
+
+
+def test_a_part_that_the_task_makes_apply_cannot_be_dodged():
+    check = {"all": [{"when": "scenario == 'a'", **FAILS}, {"each": "steps", **FAILS}]}
+    runs = [TASK, {**TASK, "scenario": "b"}]
+    assert audited([check, USES_FIX], runs, mutants=0).checks[0]["runs_gaining_by_skip"] == 1
+
+
+def test_a_suite_is_audited_case_by_case():
+    cases = {
+        "a": {"checks": [{"name": "own", **USES_FIX}]},
+        "b": {"checks": [{"name": "own", "tool_used": "pay"}], "disable": ["no_errors"]},
+        "c": {"checks": [{"tool_used": "look"}]},
+        "*": {},
+    }
+    runs = [{**GOOD, "scenario": name} for name in "baaz"]
+    found = audited([{"no_errors": True}], runs, {"cases": cases})
+    assert [(it["name"], it["case"], it["pass"], it["fail"]) for it in found.checks] == [
+        ("no_errors", None, 3, 0),
+        ("own", "a", 2, 0),
+        ("own", "b", 0, 1),
+    ]
+    assert [it["mutants_caught"] for it in found.checks] == [6, 2, 0]
+    assert found.baselines["do_nothing"]["passing_scenarios"] == ["z"]
+    text = describe_audit(found)
+    assert "own in 2 cases" in text
+    assert "own in b never passed" in text
+    assert "Not audited, with no run: 1 case: c" in text
+
+
+def test_a_judge_is_asked_once_for_a_run_and_its_mutants():
+    asked = []
+
+    def polite(text):
+        asked.append(text)
+        return text == "Fixed."
+
+    check = {"when": "steps", "query": "polite(final_answer)", "equals": True}
+    rubric = {"functions": {"polite": {"params": ["text"]}}, "checks": [check]}
+    found = audit(rubric, [GOOD], functions={"polite": polite})
+    assert asked == ["Fixed.", ""]
+    assert found.checks[0]["mutants_caught"] == 1

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from trajrules.analysis.audit.baselines import BASELINES, AgentTally
@@ -11,6 +12,7 @@ from trajrules.analysis.audit.checks import CheckAudit
 from trajrules.analysis.audit.labels import LabelTally
 from trajrules.analysis.audit.mutation import MutationTest
 from trajrules.diagnostics import InputError, TrajrulesError
+from trajrules.query.supplied import Supplied, SuppliedCalls
 from trajrules.readers import read_run
 from trajrules.rubric.loading import RubricSource, load_rubric
 from trajrules.trajectory import Trajectory
@@ -30,6 +32,7 @@ class Audit:
     mutation: dict[str, Any]
     checks: list[dict[str, Any]]
     label: dict[str, Any] | None
+    cases_without_runs: list[str] = field(default_factory=list)
 
     @property
     def concerns(self) -> list[str]:
@@ -68,25 +71,30 @@ def audit(
     label: str | None = None,
     mutants: int = DEFAULT_MUTANTS,
     seed: int = 0,
+    functions: Supplied | None = None,
 ) -> Audit:
     """Audit a rubric on runs, which it streams and never changes.
 
-    `label` is a query for each run's true verdict. At most `mutants` mutants are graded.
+    `label` is a query for each run's true verdict. At most `mutants` mutants are graded. A
+    supplied function is called once for equal arguments over a run, its baselines and its mutants.
     """
     if mutants < 0:
         raise TrajrulesError(f"mutants must be 0 or more, not {mutants}")
-    rubric = load_rubric(rubric)
+    rubric = load_rubric(rubric, functions=functions)
+    compiled, functions = rubric.compile(), rubric.functions
     labels = None if label is None else LabelTally(label)
     real, baselines = AgentTally(), {name: AgentTally() for name in BASELINES}
-    checks, mutation = CheckAudit(rubric), MutationTest(rubric, mutants, seed)
+    checks, mutation = CheckAudit(rubric.checked), MutationTest(mutants, seed)
     for run in map(read_run, runs):
-        score = rubric.grade(run)
+        calls = SuppliedCalls(functions)
+        grade = partial(compiled.grade, functions=calls)
+        score = grade(run)
         real.add(score)
-        checks.add(run, score)
+        checks.add(run, score, calls)
         for name, stand_in in BASELINES.items():
-            baselines[name].add(rubric.grade(stand_in(run)))
+            baselines[name].add(grade(stand_in(run)))
         if score.passed_all:
-            mutation.offer(run, score)
+            mutation.offer(run, score, grade)
         if labels:
             labels.add(run, score)
     if not real.statuses:
@@ -96,7 +104,8 @@ def audit(
         rubric.hash,
         real.to_dict(),
         {name: tally.to_dict() for name, tally in baselines.items()},
-        mutation.run(),
-        checks.rows(mutation.caught),
+        mutation.run(checks.add_mutant),
+        checks.rows(),
         labels.to_dict() if labels else None,
+        checks.cases_without_runs(),
     )

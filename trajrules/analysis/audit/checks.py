@@ -3,39 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from trajrules.analysis.audit.skipping import SkipTest
 from trajrules.analysis.results import STATUSES
-from trajrules.rubric import Rubric
-from trajrules.rubric.compiled import CompiledRubric
-from trajrules.rules.assertions import Assertion
+from trajrules.places import Place
+from trajrules.query.supplied import SuppliedCalls
+from trajrules.rules.rubric import ANY_SCENARIO, CheckedCheck, CheckedRubric
 from trajrules.score import THRESHOLD_SLACK, CheckResult, Score
 from trajrules.trajectory import Trajectory
 
 
-def can_skip(assertion: Assertion) -> bool:
-    kind = assertion.quantifier and assertion.quantifier.kind
-    if assertion.if_skipped or kind == "some":
-        return False
-    if kind == "each" or assertion.when:
-        return True
-    return bool(assertion.parts) and all(map(can_skip, assertion.parts))
-
-
-def _skippable(assertion: Assertion) -> Assertion:
-    """Without the `if_skipped` that turns nothing to check into a verdict."""
-    return replace(assertion.with_parts(map(_skippable, assertion.parts)), if_skipped=None)
-
-
 @dataclass
 class _Count:
-    """`applied` counts the runs that gave the check something to judge."""
+    """`applied` counts runs that gave the check something to judge. A shared one has no `case`."""
 
-    can_skip: bool
+    check: CheckedCheck
+    case: str | None
     statuses: Counter[str] = field(default_factory=Counter)
     applied: int = 0
+    mutants_caught: int = 0
     gaining_runs: int = 0
     largest_gain: float = 0.0
 
@@ -52,50 +41,68 @@ class _Count:
         if self.gaining_runs:
             yield "skipping_pays"
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.check.name,
+            "case": self.case,
+            "location": self.check.heading.location,
+            "weight": self.check.weight,
+            "gating": self.check.gating,
+            **{status: self.statuses[status] for status in STATUSES},
+            "applied": self.applied,
+            "mutants_caught": self.mutants_caught,
+            "runs_gaining_by_skip": self.gaining_runs,
+            "largest_gain": self.largest_gain,
+            "flags": list(self.flags()),
+        }
+
 
 class CheckAudit:
-    def __init__(self, rubric: Rubric) -> None:
-        self._rubric = rubric
-        checks = rubric.checked.checks
-        self._counts = [_Count(bool(it.assertion and can_skip(it.assertion))) for it in checks]
-        self._hiding = {
-            at: replace(check, assertion=bare)
-            for at, check in enumerate(checks)
-            if check.assertion and can_skip(bare := _skippable(check.assertion))
-            if not can_skip(check.assertion)
-        }
-        self._unhidden = CompiledRubric(replace(rubric.checked, checks=(*self._hiding.values(),)))
+    """In a suite, a shared check is counted over all its cases. A case with no run is left out."""
 
-    def add(self, run: Trajectory, score: Score) -> None:
-        results = zip(
-            self._hiding, self._unhidden.grade(run).results if self._hiding else (), strict=True
-        )
-        vacuous = {at for at, result in results if result.status == "skip"}
-        for at, (count, result) in enumerate(zip(self._counts, score.results, strict=True)):
+    def __init__(self, rubric: CheckedRubric) -> None:
+        self._rubric = rubric
+        self._shared: dict[tuple[str, Place], _Count] = {}
+        self._cases: dict[str | None, tuple[list[_Count], SkipTest]] = {}
+        for check in rubric.checks if rubric.cases else ():
+            self._shared[check.name, check.place] = _Count(check, None)
+
+    def _of_case(self, scenario: str) -> tuple[list[_Count], SkipTest]:
+        cases = self._rubric.cases
+        name = (scenario if scenario in cases else ANY_SCENARIO) if cases else None
+        if name not in self._cases:
+            case = self._rubric if name is None else cases[name]
+            counts = [self._shared.get((it.name, it.place), _Count(it, name)) for it in case.checks]
+            self._cases[name] = counts, SkipTest(case)
+        return self._cases[name]
+
+    def add(self, run: Trajectory, score: Score, calls: SuppliedCalls) -> None:
+        counts, skip_test = self._of_case(run.scenario)
+        skips = skip_test.of(run, calls)
+        for at, (count, result) in enumerate(zip(counts, score.results, strict=True)):
             count.statuses[result.status] += 1
-            count.applied += result.status != "skip" and at not in vacuous
-            if result.weight and (count.can_skip or result.status == "skip"):
+            count.applied += result.status != "skip" and at not in skips.vacuous
+            skipped_in_python = count.check.assertion is None and result.status == "skip"
+            if result.weight and (at in skips.avoidable or skipped_in_python):
                 gain = _gain_from_skipping(score, at)
                 count.gaining_runs += gain > THRESHOLD_SLACK
                 count.largest_gain = max(count.largest_gain, gain)
 
-    def rows(self, mutants_caught: Mapping[str, int]) -> list[dict[str, Any]]:
-        locations = self._rubric.locations
-        return [
-            {
-                "name": check.name,
-                "location": locations.get(check.name),
-                "weight": check.weight,
-                "gating": check.gating,
-                **{status: count.statuses[status] for status in STATUSES},
-                "applied": count.applied,
-                "mutants_caught": mutants_caught.get(check.name, 0),
-                "runs_gaining_by_skip": count.gaining_runs,
-                "largest_gain": count.largest_gain,
-                "flags": list(count.flags()),
-            }
-            for check, count in zip(self._rubric.checks, self._counts, strict=True)
-        ]
+    def add_mutant(self, original: Score, mutant: Score) -> None:
+        """A check has caught it if it scores it lower."""
+        counts, _ = self._of_case(original.scenario)
+        for count, before, after in zip(counts, original.results, mutant.results, strict=True):
+            was = 1 if before.score is None else before.score
+            count.mutants_caught += after.score is not None and after.score < was
+
+    def cases_without_runs(self) -> list[str]:
+        return [it for it in self._rubric.cases if it not in self._cases and it != ANY_SCENARIO]
+
+    def rows(self) -> list[dict[str, Any]]:
+        counts = [count for count in self._shared.values() if count.statuses]
+        for name in filter(self._cases.__contains__, self._rubric.cases or [None]):
+            counts += [it for it in self._cases[name][0] if it.case == name]
+        return [count.to_dict() for count in counts]
 
 
 def _gain_from_skipping(score: Score, at: int) -> float:

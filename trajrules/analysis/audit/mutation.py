@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
 from trajrules.analysis.audit.mutants import KINDS, Mutation, mutations
 from trajrules.analysis.results import run_names
-from trajrules.rubric import Rubric
 from trajrules.score import THRESHOLD_SLACK, Score
 from trajrules.trajectory import Trajectory
 
@@ -19,8 +18,9 @@ MOST_RUNS = 200
 MOST_STEPS = 2_000_000
 _MOST_EXAMPLES = 5
 
-_Original = tuple[Trajectory, Score]
-_Candidate = tuple[Mutation, Score]
+_Grade = Callable[[Trajectory], Score]
+_Original = tuple[Trajectory, Score, _Grade]
+_Candidate = tuple[Mutation, Score, _Grade]
 
 
 @dataclass
@@ -58,36 +58,35 @@ class _Group:
 class MutationTest:
     """`offer` it each passing run, then `run` it. The same input and seed give the same report."""
 
-    def __init__(self, rubric: Rubric, most_mutants: int, seed: int) -> None:
-        self._rubric, self._most, self._seed = rubric, most_mutants, seed
+    def __init__(self, most_mutants: int, seed: int) -> None:
+        self._most, self._seed = most_mutants, seed
         self._random = Random(seed)
         self._originals: list[_Original] = []
         self._passing = 0
-        self.caught: Counter[str] = Counter()
 
-    def offer(self, run: Trajectory, score: Score) -> None:
+    def offer(self, run: Trajectory, score: Score, grade: _Grade) -> None:
         """Keep an even sample, so that memory does not grow with the input."""
         self._passing += 1
         if len(self._originals) < MOST_RUNS:
-            self._originals.append((run, score))
+            self._originals.append((run, score, grade))
         elif (place := self._random.randrange(self._passing)) < MOST_RUNS:
-            self._originals[place] = run, score
+            self._originals[place] = run, score, grade
 
-    def run(self) -> dict[str, Any]:
-        """The report. Afterwards `caught` counts the mutants on which each check scored lower."""
+    def run(self, on_mutant: Callable[[Score, Score], None]) -> dict[str, Any]:
+        """The report. `on_mutant` gets the scores of each original and its mutant."""
         candidates = self._in_turn() if self._most else []
         groups: dict[tuple[str, str | None], _Group] = {}
         steps = 0
-        for mutation, original in candidates[: self._most]:
+        for mutation, original, grade in candidates[: self._most]:
             if steps > MOST_STEPS:
                 break
             mutant = mutation.apply()
             steps += len(mutant.steps)
-            score = self._rubric.grade(mutant)
+            score = grade(mutant)
             groups.setdefault((mutation.kind, mutation.tool), _Group()).add(
                 mutation, original, score
             )
-            self.caught.update(_lowered(original, score))
+            on_mutant(original, score)
         rows = [
             {"kind": kind, "tool": tool} | groups[kind, tool].to_dict()
             for kind, tool in sorted(groups, key=lambda key: (KINDS.index(key[0]), key[1] or ""))
@@ -105,8 +104,8 @@ class MutationTest:
     def _in_turn(self) -> list[_Candidate]:
         """Kinds take turns, then tools, then targets: a small budget still reaches rare ones."""
         candidates = [
-            (mutation, score)
-            for run, score in self._originals
+            (mutation, score, grade)
+            for run, score, grade in self._originals
             for mutation in mutations(run, _failed_steps(run, score), self._random)
         ]
         self._random.shuffle(candidates)
@@ -130,9 +129,3 @@ def _interleaved(candidates: list[_Candidate], depth: int) -> list[_Candidate]:
         return seen[key]
 
     return sorted(candidates, key=round_of)
-
-
-def _lowered(original: Score, mutant: Score) -> Iterator[str]:
-    for before, after in zip(original.results, mutant.results, strict=True):
-        if after.score is not None and after.score < (1 if before.score is None else before.score):
-            yield after.name

@@ -1,80 +1,72 @@
-"""A rubric spelt without shorthands or `extends`. It loads, and grades the same."""
+"""A rubric as one file, its shorthands lowered. It loads, and grades the same."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 from trajrules.diagnostics import TrajrulesError, did_you_mean
 from trajrules.jsontext import quote, shorten
 from trajrules.language.writing import to_yaml_text
 from trajrules.rubric import Rubric
-from trajrules.rubric.export import shared_keys
+from trajrules.rubric.export import OneFile
 from trajrules.rules.assertions import Assertion, Group, ShorthandUse
-from trajrules.rules.rubric import CheckedCheck, CheckedRubric
+from trajrules.rules.rubric import CheckedRubric
 from trajrules.values import Json
 
 
-def chosen_checks(rubric: Rubric, names: tuple[str, ...] = ()) -> list[CheckedCheck]:
-    """The checks with these names, or all of them."""
-    checks = rubric.checked.checks
-    known = [check.name for check in checks]
+def refuse_unknown_checks(rubric: CheckedRubric, names: tuple[str, ...]) -> None:
+    cases = rubric.cases.values() or [rubric]
+    known = dict.fromkeys(check.name for case in cases for check in case.checks)
     for name in names:
         if name not in known:
-            hint = did_you_mean(name, known) or f"it has {shorten(', '.join(known))}"
+            hint = did_you_mean(name, known) or f"it has {shorten(', '.join(known)) or 'none'}"
             raise TrajrulesError(f"the rubric has no check named {quote(name)}; {hint}")
-    return [check for check in checks if not names or check.name in names]
 
 
-def lowered_assertion(assertion: Assertion) -> dict[str, Json]:
-    data = assertion.spelt()
-    body = assertion.body
-    if isinstance(body, Group):
-        parts = list(map(lowered_assertion, body.parts))
-        data[body.kind] = parts[0] if body.kind == "not" else parts
-    elif isinstance(body, ShorthandUse):
-        del data[body.name]
-        if not (assertion.quantifier and assertion.quantifier.partial):
-            data.pop("partial", None)  # the lowered form has it, where it means anything
-        # The lowered form may have an `each` or a `let` of its own.
-        lowered = lowered_assertion(body.parts[0])
-        data |= {"all": [lowered]} if data else lowered
-    return data
+def _with_only(rubric: CheckedRubric, names: tuple[str, ...]) -> CheckedRubric:
+    cases = {scenario: _with_only(case, names) for scenario, case in rubric.cases.items()}
+    return replace(
+        rubric,
+        checks=tuple(check for check in rubric.checks if check.name in names),
+        cases={scenario: case for scenario, case in cases.items() if case.checks},
+        unused_rules=(),
+        functions=(),
+    )
 
 
-def _lowered_check(check: CheckedCheck) -> dict[str, Json]:
-    if check.assertion is None:
-        raise TrajrulesError(f"the check {quote(check.name)} runs Python code, so it has no YAML")
-    heading = {
-        "name": check.name,
-        **({"description": check.description} if check.description else {}),
-        "category": check.category,
-        **({} if check.weight == 1 else {"weight": check.weight}),
-        **({} if check.gating else {"gating": False}),
-        **({"lint_ignore": list(check.lint_ignore)} if check.lint_ignore else {}),
-    }
-    return heading | lowered_assertion(check.assertion)
-
-
-def _settings(spec: CheckedRubric) -> dict[str, Json]:
-    return {
-        **({"name": spec.name} if spec.name else {}),
-        **({"scenarios": list(spec.scenarios)} if spec.scenarios else {}),
-        **({} if spec.pass_threshold is None else {"pass_threshold": spec.pass_threshold}),
-        **({"allow_gaps": True} if spec.allow_gaps else {}),
-        **shared_keys(spec.contexts)[0],
-    }
+def _lowered(rubric: Rubric, names: tuple[str, ...]) -> OneFile:
+    checked = replace(rubric.checked, examples=())
+    refuse_unknown_checks(checked, names)
+    # The rules that only its examples use would be lost with them.
+    if not names:
+        uses = [it.check.assertion for it in rubric.checked.examples if it.check]
+        rules = [rule for use in filter(None, uses) for rule in use.parts]
+        checked = replace(checked, unused_rules=(*checked.unused_rules, *rules))
+    file = OneFile(_with_only(checked, names) if names else checked, lowering=True)
+    file.data.pop("description", None)
+    return file
 
 
 def lowered_rubric(rubric: Rubric, names: tuple[str, ...] = ()) -> dict[str, Json]:
-    checks = list(map(_lowered_check, chosen_checks(rubric, names)))
-    return _settings(rubric.checked) | {"checks": checks}
+    """With `names`, it has only those checks."""
+    return _lowered(rubric, names).data
 
 
 def lowered_text(rubric: Rubric, names: tuple[str, ...] = ()) -> str:
-    """`lowered_rubric` as YAML, with each check's place and shorthands in comments."""
-    settings, blocks = _settings(rubric.checked), []
-    for check in chosen_checks(rubric, names):
-        comments = [str(check.place.location())]
-        bodies = [part.body for part in check.assertion.walk()] if check.assertion else []
-        comments += [f"{it.name}: {quote(it.operand)}" for it in bodies if type(it) is ShorthandUse]
-        item = to_yaml_text({"checks": [_lowered_check(check)]}).partition("\n")[2]
-        blocks.append("".join(f"  # {shorten(line, 300)}\n" for line in comments) + item)
-    return (to_yaml_text(settings) if settings else "") + "checks:\n" + "\n".join(blocks)
+    """`lowered_rubric` as YAML, with the place and the shorthands of each part in comments."""
+    file = _lowered(rubric, names)
+    comments = {
+        path: [str(place.location()), *_shorthands(assertion)]
+        for path, (place, assertion) in file.sources.items()
+    }
+    return to_yaml_text(file.data, comments)
+
+
+def _shorthands(assertion: Assertion) -> Iterator[str]:
+    body = assertion.body
+    if isinstance(body, ShorthandUse):
+        varying = ", which is lowered once its $query has a value" if body.queries else ""
+        yield f"{body.name}: {quote(body.operand)}{varying}"
+    elif isinstance(body, Group):
+        yield from (line for part in body.parts for line in _shorthands(part))

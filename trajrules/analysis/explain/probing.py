@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from trajrules.diagnostics import Finding, RubricError
+from trajrules.diagnostics import Finding, InputError, RubricError
 from trajrules.engine.evidence import PASS, UNJUDGEABLE, call_text, reason_of
 from trajrules.engine.loops import emit_loop
 from trajrules.engine.program import Viewer
@@ -21,14 +21,16 @@ from trajrules.query.emit import Emitter
 from trajrules.query.errors import PatternTimeout, QueryError
 from trajrules.query.kinds import Evaluate, Kind, Slots
 from trajrules.query.scope import Scope
+from trajrules.query.supplied import SuppliedCalls
 from trajrules.query.view import RunView
 from trajrules.rubric import Rubric
 from trajrules.rules.assertions import Quantifier
-from trajrules.rules.rubric import Context
+from trajrules.rules.rubric import CheckedRubric
 from trajrules.score import Outcome
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json
 
+_NO_RUBRIC = CheckedRubric()
 Found = TypeVar("Found")
 Visit = Callable[[RunView, Slots], Found]
 
@@ -105,34 +107,67 @@ def compile_visits(
     return visits
 
 
-def view_of(run: Trajectory, viewer: Viewer) -> RunView:
+def view_of(run: Trajectory, viewer: Viewer, supplied: SuppliedCalls) -> RunView:
     """The run as checks see it. An `error_when` that cannot judge raises QueryError."""
-    view = viewer.view(run)
+    view = viewer.view(run, supplied)
     if isinstance(view, Outcome):
         raise QueryError(reason_of(view).detail)
     return view
 
 
 class Probe:
-    """A query with a rubric's `let` and `error_when`, on a run or on `each` item of a list in it.
+    """A query on a run, or on `each` item of a list in it, as a rubric's check would see it.
 
+    It has the rubric's `let`, `functions` and `error_when`, and in a suite those of the run's case.
     A mistake raises RubricError, whose findings lie in the files ``<query>`` and ``<each>``.
     What is only suspicious is in `warnings`.
     """
 
     def __init__(self, query: str, *, each: str | None = None, rubric: Rubric | None = None):
-        context = Context() if rubric is None else rubric.checked.context
+        self._rubric, self._functions = rubric, rubric.functions if rubric else {}
+        self._in_case = cache(partial(_CaseProbe, query, each))
+        checked = rubric.checked if rubric else _NO_RUBRIC
+        # A name that only some cases define is an error for the runs of the others.
+        probes = map(self._in_case, checked.cases.values() or [checked])
+        first = next(probes)
+        sound = (
+            first if not first.mistakes else next((it for it in probes if not it.mistakes), None)
+        )
+        if sound is None:
+            raise RubricError(first.findings)
+        self.warnings = sound.findings
+
+    def read(self, run: Trajectory) -> list[Reading]:
+        """One reading, or with `each` one for each item. What a run holds never makes it raise."""
+        try:
+            rubric = self._rubric
+            probe = self._in_case(
+                rubric.compile().case(run.scenario).checked if rubric else _NO_RUBRIC
+            )
+            if probe.mistakes:
+                return [Reading(error=f"in this run's case, {probe.mistakes[0].message}")]
+            return probe.read(run, SuppliedCalls(self._functions))
+        except (QueryError, InputError) as error:
+            return [Reading(error=str(error))]
+
+
+class _CaseProbe:
+    def __init__(self, query: str, each: str | None, rubric: CheckedRubric) -> None:
+        context = rubric.context
         findings: list[Finding] = []
 
         def checked(text: str, file: str, scope: Scope) -> Query:
-            return scope.check(QueryText(text, Document.of_typed(text, file).root), findings)
+            typed = Document.of_typed(text, file)
+            typed.bases = set(rubric.documents)
+            return scope.check(QueryText(text, typed.root), findings)
 
         loop, scope = Loop(), context.scope
         items = None if each is None else checked(each, "<each>", scope)
         source = checked(query, "<query>", scope.in_loop(loop) if items else scope)
-        self.warnings = findings or lint_query(source, items)
-        if any(finding.severity == "error" for finding in self.warnings):
-            raise RubricError(self.warnings)
+        self.findings = findings or lint_query(source, items)
+        self.mistakes = [finding for finding in self.findings if finding.severity == "error"]
+        if self.mistakes:
+            return
         self._frame = Frame()
         self._viewer = Viewer([context.error_when] if context.error_when else [])
 
@@ -149,9 +184,5 @@ class Probe:
                 replace(found, item=item) for item, found in visits(view, slots)
             ]
 
-    def read(self, run: Trajectory) -> list[Reading]:
-        """One reading, or with `each` one for each item. What a run holds never makes it raise."""
-        try:
-            return self._readings(view_of(run, self._viewer), self._frame.blank_slots())
-        except QueryError as error:
-            return [Reading(error=str(error))]
+    def read(self, run: Trajectory, supplied: SuppliedCalls) -> list[Reading]:
+        return self._readings(view_of(run, self._viewer, supplied), self._frame.blank_slots())
