@@ -27,12 +27,14 @@ if TYPE_CHECKING:
         ToolUsed,
     )
     from trajrules.diagnostics import (
+        GuardWarning,
         InputError,
         InputWarning,
         RubricError,
         ScoreTruthWarning,
         TrajrulesError,
     )
+    from trajrules.guard import Decision, Guard
     from trajrules.integrations.autocontrol import evaluate_trajectory
     from trajrules.integrations.rewards import reward_function
     from trajrules.integrations.testing import assert_passes
@@ -51,10 +53,13 @@ __all__ = [
     "ArgPredicate",
     "Check",
     "CheckResult",
+    "Decision",
     "EndStateEquals",
     "EndStatePredicate",
     "FinalAnswerMatches",
     "FirstTool",
+    "Guard",
+    "GuardWarning",
     "InputError",
     "InputWarning",
     "Leaderboard",
@@ -116,12 +121,14 @@ _HOMES = {
         "ToolUsed",
     ),
     "diagnostics": (
+        "GuardWarning",
         "InputError",
         "InputWarning",
         "RubricError",
         "ScoreTruthWarning",
         "TrajrulesError",
     ),
+    "guard": ("Decision", "Guard"),
     "integrations.autocontrol": ("evaluate_trajectory",),
     "integrations.rewards": ("reward_function",),
     "integrations.testing": ("assert_passes",),

@@ -41,6 +41,10 @@ class MissingExtraError(TrajrulesError):
         )
 
 
+class GuardWarning(UserWarning):
+    """A guard's rubric has no gate that is enforced at a call, so it denies nothing."""
+
+
 class InputWarning(UserWarning):
     """Runs were read, but perhaps not as meant: a file was skipped, or an option found nothing."""
 

@@ -12,7 +12,7 @@ from trajrules.jsontext import encode
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["verdicts", "mistakes", "rules", "shorthands"])
+@pytest.mark.parametrize("name", ["verdicts", "mistakes", "rules", "shorthands", "guard"])
 def test_the_language_cases_hold(name):
     command = [sys.executable, SHARED / "check-cases", SHARED / "cases" / f"{name}.yaml"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
