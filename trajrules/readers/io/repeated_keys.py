@@ -18,6 +18,6 @@ def decode(text: bytes) -> Json:
 def refuse_repeats(text: bytes, value: Json) -> None:
     """A key that was dropped is in the text more often than in the value."""
     for key in _KEYS:
-        is_repeated = text.find(key) != text.rfind(key)  # quicker than counting
+        is_repeated = (last := text.rfind(key)) > 0 and text.find(key) < last  # quicker than count
         if is_repeated and text.count(key) > jsontext.encode(value).count(key):
             raise ValueError(f"an object has the key {key.decode()} twice, so one would be lost")
