@@ -173,6 +173,8 @@ def test_the_record_holds_every_field_and_survives_saving():
         ("a", "output", "pass", True, 1, 1, True, "", []),
         ("b", "safety", "fail", False, 0, 3, False, rubric.grade(run).results[1].detail, [0]),
     ]
+    checks = [dict(zip(keys, row, strict=True)) for row in rows]
+    checks[1]["causes"] = [{"kind": "unexpected", "tool": "rm", "path": None}]
     record = {
         "scenario": "s",
         "model": "m",
@@ -182,7 +184,7 @@ def test_the_record_holds_every_field_and_survives_saving():
         "total": 0.25,
         "reward": 0,
         "by_category": {"output": 1, "safety": 0},
-        "checks": [dict(zip(keys, row, strict=True)) for row in rows],
+        "checks": checks,
         "source": "runs.jsonl:7",
         "rubric": "r",
         "rubric_hash": rubric.hash,

@@ -85,7 +85,7 @@ def check_record(check: Weighted, outcome: Scored, reason: Reason) -> dict[str, 
         "detail": reason.detail,
         "steps": [*reason.steps],
     }
-    if check.description and (status in ("fail", "error") or isinstance(check, CheckResult)):
+    if check.description and status in ("fail", "error"):
         record["description"] = check.description
     if check.label:
         record["label"] = check.label
