@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import marshal
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
@@ -145,25 +146,42 @@ def hash_key(value: Json) -> Hashable:
     return hash_key(value) if type(value) in JSON_TYPES else _Opaque(value)
 
 
-_pack = msgspec.msgpack.Encoder(order="deterministic").encode
+_pack = msgspec.msgpack.Encoder(order="sorted", decimal_format="number").encode
 _PACKED_FLOAT = 0xCB
+_UNPACKABLE = (TypeError, ValueError, OverflowError)
 
 
 def hash_keys(values: list[Json]) -> Sequence[Hashable]:
     """`hash_key` of each, several times faster. These keys compare only with each other."""
     try:
-        # MessagePack spells equal values alike and others not, given only JSON without floats.
-        # It would spell a Decimal or a date as text: marshal refuses those, and marks a set.
-        marshalled, packed = marshal.dumps(values, 2), list(map(_pack, values))
-        if (
-            b"<" not in marshalled
-            and b">" not in marshalled
-            and _PACKED_FLOAT not in b"".join(packed)
-        ):
-            return packed
-    except (TypeError, ValueError, OverflowError):
-        pass
-    return list(map(hash_key, values))
+        packed = list(map(_pack, values))
+        # MessagePack spells equal values alike, but for numbers: 1.0 equals 1.
+        if _PACKED_FLOAT in b"".join(packed):
+            pairs = zip(packed, values, strict=True)
+            packed = [_spelling(value) if _PACKED_FLOAT in key else key for key, value in pairs]
+    except _UNPACKABLE:
+        packed = list(map(_spelling, values))
+    if len(set(packed)) == len(packed):
+        return packed
+    # It also spells some unequal values alike, such as a date and its text, or NaN and NaN.
+    counts, pairs = Counter(packed), zip(packed, values, strict=True)
+    return [key if counts[key] == 1 else (key, hash_key(value)) for key, value in pairs]
+
+
+def _spelling(value: Json) -> bytes:
+    try:
+        return _pack(_with_whole_numbers(value))
+    except _UNPACKABLE:
+        return b""
+
+
+def _with_whole_numbers(value: Json) -> Json:
+    value = exact(value)
+    if type(value) is dict:
+        return {key: _with_whole_numbers(item) for key, item in value.items()}
+    if type(value) is list:
+        return list(map(_with_whole_numbers, value))
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def copied(value: Json) -> Json:

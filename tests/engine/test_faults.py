@@ -54,8 +54,10 @@ def test_aliases_of_a_long_string_are_refused_quickly():
         (Decimal(1), 1, True),
         (date(2024, 5, 20), "2024-05-20", False),
         (UUID(int=1), str(UUID(int=1)), False),
-        ({9, 10}, [10, 9], True),
+        ({1, 2}, [1, 2], True),
         ({9, 10}, [9, 10], False),
+        (2.0**70, 2**70, True),
+        (float("nan"), float("nan"), False),
     ],
 )
 def test_whether_two_calls_repeat_depends_on_them_alone(first, second, repeats, others):
@@ -76,3 +78,8 @@ def test_whether_two_calls_repeat_depends_on_them_alone(first, second, repeats, 
 def test_a_decimal_in_a_state_is_a_number(check):
     run = Trajectory(final_state={"due": Decimal("19.99"), "items": Decimal("2.0")})
     assert result_of(check, run).passed
+
+
+def test_a_step_with_no_text_that_error_when_fails_has_an_error_and_still_no_text():
+    check = {"query": "steps[?error].[ok, text]", "equals": [[False, ""]]}
+    assert result_of(check, calling("a", "b"), error_when="tool == 'a'").passed

@@ -12,9 +12,8 @@ from trajrules.jsontext import encode
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["verdicts", "mistakes", "rules", "shorthands", "guard"])
-def test_the_language_cases_hold(name):
-    command = [sys.executable, SHARED / "check-cases", SHARED / "cases" / f"{name}.yaml"]
+def test_the_language_cases_hold():
+    command = [sys.executable, SHARED / "check-cases"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -45,7 +45,7 @@ class Subject(Struct, frozen=True):
         """A cause that lies in a list's item."""
         if not self.steps:
             return self.inside(kind, path and f"[]{path}")
-        return Cause(kind, self.tools[self.steps[position]], _general(path))
+        return Cause(kind, self.tools[self.steps[position]], general_path(path))
 
     def of_expected(self, kind: CauseKind, item: Any) -> Cause:
         for key in self.tool_at or ():
@@ -57,7 +57,7 @@ class Subject(Struct, frozen=True):
         return Cause(kind, item if named else self.cause.tool, self.cause.path)
 
     def inside(self, kind: CauseKind, path: str = "") -> Cause:
-        return Cause(kind, self.cause.tool, _general((self.cause.path or "") + path))
+        return Cause(kind, self.cause.tool, general_path((self.cause.path or "") + path))
 
     def item(self, position: int) -> str:
         if not self.steps:
@@ -80,7 +80,7 @@ class Mismatch(Struct, frozen=True):
 _Difference = tuple[str, str]
 
 
-def _general(path: str) -> str | None:
+def general_path(path: str) -> str | None:
     """A path that many runs can share."""
     return (_INDEX.sub("[]", path) if "[" in path else path).lstrip(".[]") or None
 
@@ -152,6 +152,8 @@ def _differences(
 
 
 def of_equals(found: Json, expected: Any, options: Options, subject: Subject) -> Mismatch:
+    if type(expected) not in (dict, list):
+        return Mismatch([f"{subject.label}: {_versus(found, expected)}"], (), [subject.cause])
     differences = list(_differences(found, expected, options))
     lines = [f"{subject.at(path)}: {words}" for path, words in differences]
     causes = [subject.inside("mismatch", path) for path, _ in differences[:MOST_LINES]]

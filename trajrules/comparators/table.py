@@ -91,7 +91,7 @@ def _contains(found: Json, wanted: Any, options: Options) -> bool:
     if type(found) is not list:
         found = exact(found)
     if type(found) is list:
-        if type(wanted) is str and not options.ignore_case:
+        if not found or (type(wanted) is str and not options.ignore_case):
             return wanted in found
         return _any_fits(zip(found, repeat(wanted)), options.at_items())
     if type(found) is str:
@@ -118,6 +118,8 @@ def _matches(found: Json, pattern: Pattern, options: Options) -> bool:
 
 def _ordering(name: str, compare: Callable[[Any, Any], bool], phrase: str) -> Comparator:
     def holds(found: Json, bound: Any, options: Options) -> bool:
+        if type(found) is int and type(bound) is int:
+            return compare(found, bound)
         found = exact(found)
         if found is None:
             return options.null(name)

@@ -31,6 +31,8 @@ def emit_call(out: Writer, node: Node, current: Value) -> Value:
         return _call_with_expression(out, node, function, current)
     arguments = [out.value(child, current) for child in node.children]
     first, last = arguments[0], arguments[-1]
+    if first.kind is Kind.USAGE and name == "get":  # a figure that was not recorded is no null
+        return out.assign(f"view.usage_figure({out.as_json(last).code})")
     if first.kind in ROW_OF and name == "length":
         return out.assign(f"len({first.code})", Kind.NUMBER)
     if first.kind in ROW_OF and name == "reverse":

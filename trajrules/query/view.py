@@ -15,6 +15,7 @@ from trajrules import jsontext
 from trajrules.query.errors import QueryError
 from trajrules.query.supplied import SuppliedCalls
 from trajrules.trajectory import USAGE_FIELDS, Message, Step, Trajectory, settle_turns
+from trajrules.trajectory.step import WORDLESS
 from trajrules.values import Json, exact
 
 Table = Literal["steps", "messages"]
@@ -72,7 +73,7 @@ class RunView:
         """Take copies of those steps, with their text as the error."""
         steps = list(self.steps)
         for at in positions:
-            steps[at] = steps[at].with_error(steps[at].text or "error_when holds for this step")
+            steps[at] = steps[at].with_error(steps[at].text or WORDLESS)
         self.steps, self.counted_as_failed, self._records = steps, positions, None
 
     def _settle(self) -> tuple[Sequence[int], Sequence[Message]]:
@@ -167,7 +168,7 @@ class RunView:
         return state
 
     def usage_figure(self, name: str, probing: bool = False) -> Json:
-        figure = (self.run.usage or {}).get(name)
+        figure = (self.run.usage or {}).get(name) if type(name) is str else None
         if figure is None and not probing:
             raise _not_recorded(f"usage.{name}")
         return figure

@@ -179,8 +179,10 @@ class Rubric:
     def grade(self, trajectory: Trajectory | Any) -> Score:
         """Grade one run: a `Trajectory`, or decoded data in any supported format."""
         run = trajectory if isinstance(trajectory, Trajectory) else read_run(trajectory)
-        _, compiled, functions = self._current()
-        return compiled.grade(run, functions)
+        ready = self._ready
+        if ready is None or not ready[0].is_current(self.checks):
+            ready = self._current()
+        return ready[1].grade(run, ready[2])
 
     def grade_all(self, trajectories: Iterable[Trajectory | Any]) -> list[Score]:
         return [self.grade(run) for run in trajectories]

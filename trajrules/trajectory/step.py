@@ -33,6 +33,8 @@ STEP_FIELDS = tuple(STEP_TYPES)
 _FIELD_SET = frozenset(STEP_FIELDS)
 _SHORT_FIELDS = frozenset({"tool", "args", "result", "error", "started_at", "ended_at"})
 
+# The error of a step that `error_when` fails and that has no text. It is no part of `text`.
+WORDLESS = "error_when holds for this step"
 _UNDECODED: Any = Ellipsis  # a sentinel that survives pickling and copying
 
 
@@ -147,7 +149,7 @@ class Step:
     def text(self) -> str:
         """The error if there is one, else the result as text, else ``""``."""
         if self.error is not None:
-            return jsontext.as_text(self.error)
+            return "" if self.error is WORDLESS else jsontext.as_text(self.error)
         logged = self._logged
         # The log's own wording stands, unless it hides characters behind needless escapes.
         if logged is not None:
