@@ -81,4 +81,5 @@ def _run_once(path: str, source: bytes) -> dict[str, Any]:
 
 
 def _print_aside(*values: Any, **options: Any) -> None:
-    print(*values, **{"file": sys.stderr} | options)
+    options.setdefault("file", sys.stderr)
+    print(*values, **options)

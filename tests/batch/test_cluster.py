@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.batch.samples import finish, start, trials, write_rubric, write_runs
+from tests.batch.test_suites import SUITE, assert_graded, write_files
 from trajrules.batch import cluster, grade_files
 from trajrules.diagnostics import TrajrulesError
 
@@ -123,3 +125,25 @@ def test_another_kind_of_server_is_a_clear_error(tmp_path):
 def test_a_malformed_address_is_refused(address):
     with pytest.raises(TrajrulesError, match="is not a scheduler's address"):
         cluster.dask_executor(address).__enter__()
+
+
+def test_a_suite_and_its_functions_reach_the_cluster(dask_cluster, tmp_path):
+    path = write_files(tmp_path)
+    arguments = ("suite.json", "runs.jsonl", "-f", "jsonl", "--functions", "judge.py")
+    arguments += ("--scheduler", dask_cluster.address)
+    status, out, err = finish(start(*arguments, cwd=tmp_path))
+    assert (status, sum(json.loads(it)["passed_all"] for it in out.splitlines())) == (2, 150)
+    assert 'no run for "never";' in str(err)
+
+    (tmp_path / "judge.py").write_text("open('suite.json').close()\ndef even(number): return True")
+    status, out, err = finish(start(*arguments, cwd=tmp_path))
+    assert (status, len(out)) == (2, 0)
+    assert "the function even() cannot be sent to a worker" in str(err)
+    assert "judge.py:1: cannot load the functions: FileNotFoundError" in str(err)
+
+    lock = threading.Lock()
+    with distributed.Client(dask_cluster.address, set_as_default=False) as client:
+        executor = client.get_executor()
+        assert_graded(path, lambda number: not number % 2, executor=executor)
+        with pytest.raises(TrajrulesError, match=r"the function even\(\) cannot be sent"):
+            next(grade_files(SUITE, path, functions={"even": lambda _: lock}, executor=executor))

@@ -1,3 +1,4 @@
+import asyncio
 from inspect import signature
 
 import pytest
@@ -7,7 +8,7 @@ from trajrules import load_rubric, load_runs
 inspect_ai = pytest.importorskip("inspect_ai")
 
 from inspect_ai.dataset import Sample  # noqa: E402
-from inspect_ai.model import ModelOutput, ModelUsage, get_model  # noqa: E402
+from inspect_ai.model import ChatMessageAssistant, ModelOutput, ModelUsage, get_model  # noqa: E402
 from inspect_ai.scorer import metric  # noqa: E402
 from inspect_ai.solver import generate, solver, use_tools  # noqa: E402
 from inspect_ai.tool import ToolError, tool  # noqa: E402
@@ -109,3 +110,25 @@ def test_errors_are_counted(tmp_path, epochs):
     metrics = {name: it.value for found in log.results.scores for name, it in found.metrics.items()}
     assert metrics["mean"] == pytest.approx((epochs - 1) / epochs / 2)
     assert metrics["errors"] == int(epochs == 1 or "scores" in signature(metric).parameters)
+
+
+def test_a_judge_runs_on_inspects_loop_and_a_sample_with_no_case_loses_no_other(tmp_path):
+    loops = []
+
+    def probe(state):
+        loops.append(asyncio.get_running_loop())
+        return {}
+
+    async def judge(text):
+        loops.append(asyncio.get_running_loop())
+        return (await get_model().generate([ChatMessageAssistant(content=text)])).completion
+
+    suite = {
+        "functions": {"judge": {"params": ["text"]}},
+        "cases": {"db": {"checks": [{"query": "judge(final_answer)", "equals": "Done."}]}},
+    }
+    scorer = rubric_scorer(suite, final_state=probe, functions={"judge": judge})
+    log, (judged, stray) = evaluate(tmp_path, scorer)
+    assert (judged.value, stray.value, log.results.scores[0].metrics["errors"].value) == (1, 0, 1)
+    assert 'no case is for the scenario "web"' in stray.explanation
+    assert (len(loops), len(set(loops))) == (3, 1)

@@ -102,3 +102,18 @@ def test_asserting_a_score_fails_unless_the_run_passed(tmp_path, arguments):
     assert "FAILED test_agent.py::test_bad" in output
     if not arguments:
         assert "2 passed" in run_pytest(tmp_path, "-W", "ignore::trajrules.ScoreTruthWarning")
+
+
+def test_rules_and_cases_are_collected_with_their_functions(tmp_path):
+    (tmp_path / "judge.py").write_text("def yes(): return True")
+    (tmp_path / "rules.yaml").write_text(
+        "functions: {'yes': {params: []}}\nrules: {r: {query: yes(), equals: true}}\n"
+        "examples: [{use: r, run: {steps: []}, status: pass}]"
+    )
+    (tmp_path / "suite.yaml").write_text(
+        "cases: {a: {checks: [{tool_used: a}]}}\n"
+        "examples: [{run: {scenario: a, steps: []}, status: fail}]"
+    )
+    assert "give --rubric-functions FILE.py" in run_pytest(tmp_path, "--rubric-examples")
+    done = run_pytest(tmp_path, "--rubric-examples", "--rubric-functions=judge.py")
+    assert "2 passed" in done

@@ -52,7 +52,7 @@ def test_a_verdict_that_no_check_explains_is_explained(format):
 
 @pytest.mark.parametrize("format", ["terminal", "markdown", "junit", "html"])
 def test_a_failure_gives_the_rubric_s_line_and_the_gate_its_reason(format):
-    text = render(format, MIXED, locations={"h1": {"solved": "r.yaml:4"}}, gate=Gate(0.5))
+    text = render(format, MIXED, locate=lambda _: {"solved": "r.yaml:4"}, gate=Gate(0.5))
     assert "r.yaml:4" in text
     assert "expected 1, found 2" in text
     assert "the pass rate, 1 of 3, is below the minimum of 0.5" in text

@@ -8,16 +8,19 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from trajrules import limits
+from trajrules.analysis.results.tally import no_run_for
 from trajrules.batch.job import Job
 from trajrules.batch.kept_metadata import keys_to_keep
 from trajrules.batch.stream import Grading
-from trajrules.diagnostics import InputError
+from trajrules.diagnostics import InputError, TrajrulesError
+from trajrules.query.supplied import Supplied
 from trajrules.readers import PathLike, ReadOptions
 from trajrules.readers.input_warnings import warn_of_input
 from trajrules.readers.options import several
 from trajrules.readers.sdk_objects import as_json
 from trajrules.rubric import RubricSet, load_rubric
 from trajrules.rubric.folder import rubric_paths
+from trajrules.rubric.index import RubricIndex
 from trajrules.rubric.loading import RubricSource
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
@@ -43,21 +46,26 @@ def grade_files(
     model: str | None = None,
     final_state: Json = None,
     max_run_bytes: int = limits.RUN_BYTES,
+    functions: Supplied | None = None,
+    allow_missing: bool = False,
 ) -> Generator[Score, None, None]:
     """Stream the scores of the runs in files, folders or ``-``, in input order.
 
     `rubric` may also be a folder of rubrics. `jobs` is the number of processes to start, or with
     an `executor` the number of its workers to keep busy; with neither, this process does it all.
     `keep` names the metadata keys to copy into each score. The rest is as for `load_runs`.
+    A suite's cases that got no run give an InputWarning, unless `allow_missing`.
 
     A record that cannot be graded raises InputError, unless `on_error` takes it, and so does
     input with no run. A lost worker raises WorkerError. Closing the generator stops the work.
     """
     if isinstance(rubric, (str, os.PathLike)):
-        rubric = RubricSet(rubric)
+        rubric = RubricSet(rubric, functions=functions)
     elif not isinstance(rubric, RubricSet):
-        rubric = load_rubric(rubric)
+        rubric = load_rubric(rubric, functions=functions)
         rubric.compile()
+    elif functions is not None:
+        raise TrajrulesError("these rubrics are loaded already: give RubricSet their functions")
     reading = ReadOptions(
         format=format,
         map=tuple((map or {}).items()),
@@ -72,7 +80,8 @@ def grade_files(
     job = Job(rubric, reading, _score_alone, keys_to_keep(keep))
     if jobs is None and executor is None:
         jobs = 1  # a library does not start processes unasked
-    return _scores(Grading(job, several(paths), jobs, executor, warn_of_input), on_error or _raise)
+    grading = Grading(job, several(paths), jobs, executor, warn_of_input)
+    return _scores(grading, on_error or _raise, allow_missing)
 
 
 def _score_alone(score: Score, run: Trajectory) -> Score:
@@ -84,7 +93,7 @@ def _raise(error: InputError) -> None:
 
 
 def _scores(
-    grading: Grading[Score], on_error: Callable[[InputError], object]
+    grading: Grading[Score], on_error: Callable[[InputError], object], allow_missing: bool
 ) -> Generator[Score, None, None]:
     outcome = None
     with closing(grading.outcomes()) as outcomes:
@@ -97,6 +106,9 @@ def _scores(
         on_error(InputError("the input holds no runs"))
         return
     fault, notices = grading.final_warnings()
+    missing = RubricIndex(grading.job.rubrics).missing_cases(grading.graders)
+    if missing and not allow_missing:
+        notices.append(no_run_for(missing))
     for notice in notices:
         warn_of_input(notice)
     if fault:

@@ -33,6 +33,10 @@ class Job(Generic[T]):
     keep: tuple[str, ...] = ()
     id: bytes = field(default_factory=lambda: os.urandom(16), init=False, repr=False)
 
+    @property
+    def rubrics(self) -> list[Rubric]:
+        return self.rubric.rubrics if isinstance(self.rubric, RubricSet) else [self.rubric]
+
     def grade(
         self, runs: Iterable[Outcome], reading: ReadOptions, seen: Seen
     ) -> Iterator[T | InputError]:
@@ -47,6 +51,7 @@ class Job(Generic[T]):
             except InputError as error:
                 yield InputError(error.cause, error.source or run.source)
                 continue
+            seen.graders.add((score.rubric, score.rubric_hash, score.case))
             if keep:
                 score.metadata = kept(run.metadata, keep, seen.kept_keys)
             yield shape(score, run)

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from trajrules import __version__
+from trajrules.batch.functions import try_sending
 from trajrules.batch.job import Job, WorkerError
 from trajrules.batch.tasks import Batcher, Origin, Task, split
 from trajrules.batch.worker import Reply, do_sent_task
@@ -28,6 +29,7 @@ def replies(
     tasks = batcher.tasks(split(files, job.reading))
     with ExitStack() as stack:
         if executor is not None:
+            try_sending(job, executor)
             submit = _sender(executor, job)
         else:
             first = list(islice(tasks, 2))
@@ -36,6 +38,7 @@ def replies(
                 return
             from trajrules.batch.pool import Pool
 
+            try_sending(job, None)
             pool = Pool(job, workers)
             stack.callback(pool.close)
             tasks, submit = chain(first, tasks), pool.submit

@@ -47,6 +47,8 @@ class Grading(Generic[T]):
         self.bytes_in_all = sum(file.size for file in self.files)
         self.bytes_done = 0
         self._seen = Seen()
+        self.graders = self._seen.graders
+        """The rubrics and cases that have graded a run so far."""
         self._executor = executor
         self.workers = self._workers(jobs)
 

@@ -8,12 +8,15 @@ import click
 
 from trajrules import jsontext
 from trajrules.cli.common import EXIT_FOR, EXIT_OK, complain
+from trajrules.cli.inputs import functions_option
 from trajrules.diagnostics import TrajrulesError
+from trajrules.query.supplied import Supplied
 
 
 @click.command("exec")
 @click.argument("path", metavar="ACTIONS.json")
-def command(path: str) -> None:
+@functions_option
+def command(path: str, functions: Supplied) -> None:
     """Run the evaluations in an AutoControl action file.
 
     Prints one line of JSON for each AC_evaluate_trajectory: {passed, score, steps, checks}, or
@@ -35,7 +38,7 @@ def command(path: str) -> None:
     worst = EXIT_OK
     for action in read_actions(path):
         try:
-            answer, status = evaluate(action.trajectory, action.rubric)
+            answer, status = evaluate(action.trajectory, action.rubric, functions=functions)
         except TrajrulesError as error:
             complain(f"{action.source}: {error}")
             answer, status = {"passed": False, "error": str(error)}, "error"

@@ -24,6 +24,8 @@ from trajrules.reports import Renderer
 from trajrules.reports.json_formats import JsonlRenderer, as_line
 from trajrules.reports.renderer import as_record, as_record_and_run
 from trajrules.rubric import RubricSet
+from trajrules.rubric.index import RubricIndex
+from trajrules.wording import counted, some_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -66,10 +68,11 @@ def command(
 ) -> None:
     """Grade runs against a rubric.
 
-    RUBRIC is a file, or a folder of rubrics that are matched to runs by their 'scenarios'. RUNS
-    are files, folders, or - for standard input.
+    RUBRIC is a file, trajrules:NAME, or a folder of rubrics that are matched to runs by their
+    'scenarios'. RUNS are files, folders, or - for standard input.
 
-    Exit status: 0 the runs passed, 1 a run failed, 2 something could not be judged.
+    Exit status: 0 the runs passed, 1 a run failed or a case got none, 2 something could not be
+    judged.
 
     \b
     Examples:
@@ -80,9 +83,12 @@ def command(
     keys, rubrics = keys_to_keep(keep), RubricSet(rubric, functions=functions)
     show_warnings(rubrics.rubrics)
     reading = apart_from(reporting.output, paths, skipping(reading, rubrics.files))
-    locations = {each.hash: each.locations for each in rubrics.rubrics}
+    index = RubricIndex(rubrics.rubrics)
     with whole_lines() as interrupts:
-        with reporting.open(locations) as renderer, _cluster(scheduler) as (executor, threads):
+        with (
+            reporting.open(index.locations) as renderer,
+            _cluster(scheduler) as (executor, threads),
+        ):
             shape, add = _route_to(renderer)
             job = Job(rubrics, reading, shape, keys)
             grading = Grading(job, paths, jobs or threads or None, executor, warn)
@@ -90,8 +96,11 @@ def command(
             fault, warnings = grading.final_warnings() if renderer.tally.runs else (None, [])
             if fault:
                 _report(fault, renderer)
+            reporting.add_missing(index.missing_cases(grading.graders), renderer)
             interrupts.held = reporting.output == "-"  # some formats write it all as they close
         interrupts.release()
+    if unused := [it.checked.documents[-1].file for it in index.unused(grading.graders)]:
+        warnings.append(f"{counted(len(unused), 'rubric')} got no run: {some_of(unused)}")
     for warning in warnings:
         warn(warning)
     sys.exit(reporting.exit_status(renderer.tally))

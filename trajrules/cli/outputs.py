@@ -12,11 +12,13 @@ from typing import Any, BinaryIO
 
 import click
 
-from trajrules.analysis.results.tally import Gate, Tally
-from trajrules.cli.common import EXIT_FOR, EXIT_OK, complain, wants_colour
+from trajrules.analysis.results import Result
+from trajrules.analysis.results.tally import Gate, Tally, no_run_for
+from trajrules.cli.common import EXIT_FOR, EXIT_OK, complain, wants_colour, warn
 from trajrules.cli.overwriting import refuse_to_replace_a_log
 from trajrules.diagnostics import TrajrulesError
 from trajrules.files import replacing
+from trajrules.jsontext import quote
 from trajrules.reports import FORMATS, Renderer, ReportOptions, open_renderer
 
 _RATE = click.FloatRange(0, 1)
@@ -64,6 +66,7 @@ _OPTIONS = (
     click.option(
         "--exit-zero", is_flag=True, help="Exit 0 when runs fail. Errors still give status 2."
     ),
+    click.option("--allow-missing", is_flag=True, help="Do not fail when a case got no run."),
     click.option(
         "--reward-key",
         "reward_keys",
@@ -102,11 +105,14 @@ class Reporting:
     output: str
     options: ReportOptions
     exit_zero: bool
+    allow_missing: bool = False
 
     @contextmanager
-    def open(self, locations: Mapping[str, Mapping[str, str]] | None = None) -> Iterator[Renderer]:
+    def open(
+        self, locate: Callable[[Result], Mapping[str, str]] | None = None
+    ) -> Iterator[Renderer]:
         """A renderer to feed. It is closed, and the file replaced, if the block ends well."""
-        options = replace(self.options, locations=locations or {})
+        options = replace(self.options, locate=locate)
         on_screen = self.format == "terminal" and self.output == "-"
         if on_screen:
             encoding = sys.stdout.encoding or "utf-8"
@@ -131,6 +137,17 @@ class Reporting:
         if self.exit_zero and gate.has_minimum and gate.status(renderer.tally) == "fail":
             complain("note: the exit status is 0 all the same, because of --exit-zero")
 
+    def add_missing(self, cases: list[str], renderer: Renderer) -> None:
+        """Call it before the report is closed, with the cases that got no run."""
+        if not cases or not renderer.tally.runs:
+            return
+        renderer.out.flush()  # keeps the order where both streams go to one place
+        if self.allow_missing:
+            warn(no_run_for(cases))
+        else:
+            renderer.tally.missing = cases
+            complain(f"no run for {', '.join(map(quote, cases))}; to allow that: --allow-missing")
+
     def exit_status(self, tally: Tally) -> int:
         status = self.options.gate.status(tally)
         return EXIT_OK if status == "fail" and self.exit_zero else EXIT_FOR[status]
@@ -151,7 +168,9 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
         )
         if options.reward_keys and format_name != "harbor":
             raise click.UsageError("--reward-key needs --format harbor")
-        reporting = Reporting(format_name, output, options, given.pop("exit_zero"))
+        reporting = Reporting(
+            format_name, output, options, given.pop("exit_zero"), given.pop("allow_missing")
+        )
         return command(*arguments, reporting=reporting, **given)
 
     for option in reversed(_OPTIONS):

@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 import click
 
@@ -19,12 +18,13 @@ from trajrules.cli.outputs import Reporting, report_options
 from trajrules.cli.overwriting import apart_from
 from trajrules.cli.results import ResultSource
 from trajrules.diagnostics import TrajrulesError
+from trajrules.jsontext import quote
 from trajrules.readers import ReadOptions
+from trajrules.rubric import load_rubric
+from trajrules.rubric.folder import rubric_paths
+from trajrules.rubric.index import Grader, RubricIndex, grader_of
 from trajrules.trajectory import Trajectory
-from trajrules.wording import counted
-
-if TYPE_CHECKING:
-    from trajrules.rubric import Rubric
+from trajrules.wording import counted, some_of
 
 
 @click.command("report")
@@ -33,10 +33,11 @@ if TYPE_CHECKING:
 @click.option("--where", metavar="QUERY", help="Report only the results that satisfy this.")
 @click.option(
     "--rubric",
-    "rubric_paths",
-    type=click.Path(exists=True, dir_okay=False),
+    "rubric_names",
+    metavar="RUBRIC",
     multiple=True,
-    help="The rubric that graded them, to show each failed check's line. Repeat for several.",
+    help="The rubric that graded them, to show each failed check's line and the cases that "
+    "got no run. Repeat for several.",
 )
 @click.option(
     "--runs",
@@ -50,7 +51,7 @@ def command(
     paths: tuple[str, ...],
     reporting: Reporting,
     where: str | None,
-    rubric_paths: tuple[str, ...],
+    rubric_names: tuple[str, ...],
     run_paths: tuple[str, ...],
     reading: ReadOptions,
 ) -> None:
@@ -68,12 +69,13 @@ def command(
         raise click.UsageError("--runs needs --format html")
     if not run_paths and reading != ReadOptions():
         raise click.UsageError("the options for reading runs need --runs; to filter, use --where")
-    reading = apart_from(reporting.output, run_paths, skipping(reading, rubric_paths))
-    rubrics = _rubrics(rubric_paths)
+    loaded = [load_rubric(path, to_grade=False) for path in rubric_names]
+    reading = apart_from(reporting.output, run_paths, skipping(reading, rubric_paths(loaded)))
+    rubrics = RubricIndex(loaded)
     runs = RunSource(run_paths, reading)
     index = _index(runs, run_paths) if run_paths else None
-    hashes = set()
-    with reporting.open({hash: rubric.locations for hash, rubric in rubrics.items()}) as renderer:
+    graded: dict[Grader, Result] = {}
+    with reporting.open(rubrics.locations) as renderer:
         source = ResultSource(reporting.output, renderer.add_unreadable)
         results = source.read(paths, where)
         pairs: Iterable[tuple[Result, Trajectory | None]] = zip(results, repeat(None))
@@ -83,25 +85,25 @@ def command(
             pairs = list(zip(listed, index.match(listed), strict=True))
             doubts = list(_doubts(pairs))
         for result, run in pairs:
-            hashes.add(result["rubric_hash"])
+            graded.setdefault(grader_of(result), result)
             renderer.add(_with_error_when(result, run, rubrics), run)
         if not renderer.tally.runs:
             raise TrajrulesError("there are no results to report")
+        if where is None:  # a filter leaves cases out on purpose
+            ran = {case for _, _, case in graded}
+            missing = dict.fromkeys([*source.missing, *rubrics.missing_cases(graded)])
+            reporting.add_missing([case for case in missing if case not in ran], renderer)
         renderer.selection = source.selections
         renderer.notes += [f"Warning: {doubt}" for doubt in doubts]
     for doubt in doubts:
         warn(doubt)
-    if rubrics and not hashes <= rubrics.keys():
+    others = [it for it, result in graded.items() if loaded and rubrics.find(result) is None]
+    cases = {(rubric.name, case) for rubric in loaded for case in rubric.cases}
+    if changed := [quote(case) for name, _, case in others if (name, case) in cases]:
+        warn(f"{counted(len(changed), 'case')} changed after grading: {some_of(changed)}")
+    if len(others) > len(changed):
         warn("another rubric, or another version, graded some of these results")
     sys.exit(EXIT_UNJUDGED if runs.faults else reporting.exit_status(renderer.tally))
-
-
-def _rubrics(rubric_paths: tuple[str, ...]) -> dict[str, Rubric]:
-    if not rubric_paths:
-        return {}
-    from trajrules.rubric import load_rubric
-
-    return {rubric.hash: rubric for rubric in map(load_rubric, rubric_paths)}
 
 
 def _index(runs: RunSource, run_paths: tuple[str, ...]) -> RunIndex:
@@ -130,9 +132,9 @@ def _doubts(pairs: Iterable[tuple[Result, Trajectory | None]]) -> Iterator[str]:
         )
 
 
-def _with_error_when(result: Result, run: Trajectory | None, rubrics: dict[str, Rubric]) -> Result:
+def _with_error_when(result: Result, run: Trajectory | None, rubrics: RubricIndex) -> Result:
     """A result without `run_hash` is too old to list the calls that `error_when` failed."""
-    if run is None or result.get("run_hash") or result["rubric_hash"] not in rubrics:
+    if run is None or result.get("run_hash") or (rubric := rubrics.find(result)) is None:
         return result
-    score = rubrics[result["rubric_hash"]].grade(run)
+    score = rubric.grade(run)
     return {**result, "error_when_steps": score.error_when_steps}

@@ -30,6 +30,8 @@ class ResultSource:
         self._output = output
         self._on_fault = on_fault
         self.faults = 0
+        self.missing: list[str] = []
+        """The cases that, by a JSON report, got no run."""
         self.selections: list[str] = []
         """What each `where` kept, once its results have been read."""
 
@@ -38,7 +40,7 @@ class ResultSource:
     ) -> Iterator[Result]:
         """The results, or those for which the query `where` is truthy."""
         refuse_to_overwrite(self._output, [file for path in paths for file in files_in(path)])
-        results = load_results(paths, self._report)
+        results = load_results(paths, self._report, self.missing.append)
         return results if where is None else self._chosen(results, where, noun)
 
     def _chosen(self, results: Iterable[Result], where: str, noun: str) -> Iterator[Result]:

@@ -15,8 +15,9 @@ from trajrules.diagnostics import InputError, RubricError, TrajrulesError, did_y
 from trajrules.language.files import read_no_file, read_rubric_file
 from trajrules.language.reading import read_text
 from trajrules.language.tool_names import ExactName
+from trajrules.query.supplied import Supplied
 from trajrules.readers import read_run
-from trajrules.rubric import Rubric, parse_rubric
+from trajrules.rubric import Rubric, load_rubric, parse_rubric
 from trajrules.score import CheckResult, RunStatus, Score
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json, exact, is_number
@@ -42,15 +43,22 @@ class Evaluation(NamedTuple):
 
 
 def evaluate_trajectory(
-    trajectory: Any, rubric: Any, *, allow_files: bool = False
+    trajectory: Any,
+    rubric: Any,
+    *,
+    allow_files: bool = False,
+    scenario: str | None = None,
+    functions: Supplied | None = None,
 ) -> dict[str, Any]:
     """Grade a list of ``{action, args, observation}``, giving ``{passed, score, steps, checks}``.
 
-    Each argument is data or JSON text, never a path. The rubric is flat, or has `checks` and is
-    then a full one, whose `extends` opens files only with `allow_files`. Bad input raises
-    TrajrulesError, a ValueError.
+    Each argument is data or JSON text, never a path. The rubric is flat, or else a full one,
+    which opens the files that it names only with `allow_files`. `scenario` chooses a suite's case.
+    Bad input raises TrajrulesError, a ValueError.
     """
-    return evaluate(trajectory, rubric, allow_files=allow_files).answer
+    return evaluate(
+        trajectory, rubric, allow_files=allow_files, scenario=scenario, functions=functions
+    ).answer
 
 
 def commands() -> dict[str, Callable[..., dict[str, Any]]]:
@@ -63,17 +71,27 @@ def _command(trajectory: Any, rubric: Any) -> dict[str, Any]:
     return evaluate_trajectory(trajectory, rubric)  # an action cannot pass `allow_files`
 
 
-def evaluate(trajectory: Any, rubric: Any, *, allow_files: bool = False) -> Evaluation:
+def evaluate(
+    trajectory: Any,
+    rubric: Any,
+    *,
+    allow_files: bool = False,
+    scenario: str | None = None,
+    functions: Supplied | None = None,
+) -> Evaluation:
     keys, actions = (
         from_json_text(rubric, "the rubric"),
         from_json_text(trajectory, "the trajectory"),
     )
     if not isinstance(keys, (Mapping, Rubric)):
         _refuse("the rubric", "an object", keys)
-    if isinstance(keys, Rubric) or "checks" in keys:
+    if isinstance(keys, Rubric) or keys.keys() & {"checks", "cases", "extends", "rules"}:
         read_file = read_rubric_file if allow_files else read_no_file
-        full = keys if isinstance(keys, Rubric) else parse_rubric(rubric, read_file=read_file)
-        run = _any_run(actions)
+        if isinstance(keys, Rubric):
+            full = load_rubric(keys, functions=functions)
+        else:
+            full = parse_rubric(rubric, read_file=read_file, functions=functions)
+        run = read_run(_any_run(actions), scenario=scenario)
         score = full.grade(run)
     else:
         # JSON keeps the last of two equal keys without a word.

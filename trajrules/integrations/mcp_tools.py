@@ -10,9 +10,11 @@ from trajrules.integrations.autocontrol import evaluate_trajectory, from_json_te
 from trajrules.jsontext import quote
 from trajrules.language.files import read_no_file
 from trajrules.rubric import Rubric, grade, parse_rubric
+from trajrules.rubric.loading import unfit_to_grade
 from trajrules.values import Json
 
 SCHEMA_URI = "trajrules://schemas/rubric"
+_NO_CODE = "this server loads no code, so give the function a query, or grade from Python"
 
 
 class Tool(NamedTuple):
@@ -35,13 +37,16 @@ class Tool(NamedTuple):
 def _rubric(given: Json) -> Rubric:
     if not isinstance(given, (str, dict)):
         raise TrajrulesError(f"the rubric must be an object or YAML text, not {quote(given, 60)}")
-    return parse_rubric(given, read_file=read_no_file)
+    return parse_rubric(given, read_file=read_no_file, to_grade=False)
 
 
 def _grade(rubric: Json, run: Json, **additions: Json) -> dict[str, Any]:
     for name in ("final_state", "initial_state", "metadata"):
         additions[name] = from_json_text(additions.get(name), name)
-    return grade(_rubric(rubric), from_json_text(run, "the run"), **additions).to_dict()
+    loaded = _rubric(rubric)
+    if mistakes := unfit_to_grade(loaded.checked, {}, _NO_CODE):
+        raise RubricError(mistakes)
+    return grade(loaded, from_json_text(run, "the run"), **additions).to_dict()
 
 
 def _validate_rubric(rubric: Json) -> dict[str, Any]:
@@ -60,6 +65,7 @@ def _parameter(description: str, *types: str) -> dict[str, Json]:
 
 _RUBRIC = _parameter(
     f"A rubric, as an object or as YAML or JSON text; never a path. Its schema is {SCHEMA_URI}. "
+    "It may extend, or use rules of, a shipped rubric: trajrules:NAME. "
     'Example: {"checks": [{"tool_order": ["read", "write"]}, {"tool_not_used": "rm"}]}',
     "object",
     "string",
@@ -97,7 +103,7 @@ TOOLS = {
             "final_state": _parameter("The state after the run, as data or JSON text.", *_DATA),
             "initial_state": _parameter("The state before it, as data or JSON text.", *_DATA),
             "metadata": _parameter("Values that queries read as metadata.", "object", "string"),
-            "scenario": _parameter("The task's name, for the result.", "string"),
+            "scenario": _parameter("The task's name. It chooses among a rubric's cases.", "string"),
             "model": _parameter("The model's name, for the result.", "string"),
         },
         ("rubric", "run"),

@@ -56,10 +56,10 @@ class RubricFile(pytest.File):
             rubric = load_rubric(self.path, functions=functions, to_grade=False)
         except TrajrulesError as error:
             raise self.CollectError(str(error)) from None
-        if missing := missing_functions(rubric.checked, functions):
-            raise self.CollectError(
-                f"{RubricError(missing)}\nIn pytest that is --rubric-functions."
-            )
+        if missing := missing_functions(
+            rubric.checked, functions, "give --rubric-functions FILE.py"
+        ):
+            raise self.CollectError(str(RubricError(missing)))
         if not rubric.examples:
             raise self.CollectError(f"{self.path} has no 'examples', so nothing would be tested")
         seen: Counter[str] = Counter()

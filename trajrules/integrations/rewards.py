@@ -8,13 +8,17 @@ from typing import Any
 
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import shorten
+from trajrules.query.supplied import Supplied
 from trajrules.readers import read_run
 from trajrules.rubric.loading import RubricSource, load_rubric
+from trajrules.rules.rubric import ANY_SCENARIO
 from trajrules.score import Score
 from trajrules.trajectory import Trajectory
 from trajrules.values import Json, exact
+from trajrules.wording import some_of
 
 logger = logging.getLogger("trajrules")
+_UNNAMED = Trajectory().scenario
 
 
 def reward_function(
@@ -22,22 +26,27 @@ def reward_function(
     *,
     final_state: Callable[[Any], Json] | None = None,
     prompt_calls: bool = False,
+    scenario_column: str = "scenario",
+    functions: Supplied | None = None,
 ) -> RewardFunction:
     """A picklable callable that gives each completion its `reward`.
 
     `final_state` reads the state from a completion's environment. Tool calls in the prompt are not
-    the policy's, and are graded only with `prompt_calls`.
+    the policy's, and are graded only with `prompt_calls`. The dataset's `scenario_column` names
+    each row's scenario, and so its case in a suite.
     """
-    return RewardFunction(rubric, final_state, prompt_calls)
+    return RewardFunction(
+        load_rubric(rubric, functions=functions), final_state, prompt_calls, scenario_column
+    )
 
 
 def log_error(score: Score) -> None:
     """Say why a run is in error. It earns nothing, and that must not go unnoticed."""
     causes = [f"{check.name}: {check.detail}" for check in score.results if check.errored]
-    _log_cause("; ".join([*causes, *score.gaps]))
+    log_cause("; ".join([*causes, *score.gaps]))
 
 
-def _log_cause(cause: str) -> None:
+def log_cause(cause: str) -> None:
     logger.warning("a run could not be judged, and earns 0: %s", shorten(cause, 1000))
 
 
@@ -49,7 +58,11 @@ class RewardFunction:
     """`runs` counts the completions that this copy has seen, and `errors` those in error."""
 
     def __init__(
-        self, rubric: RubricSource, final_state: Callable[[Any], Json] | None, prompt_calls: bool
+        self,
+        rubric: RubricSource,
+        final_state: Callable[[Any], Json] | None,
+        prompt_calls: bool,
+        scenario_column: str = "scenario",
     ) -> None:
         self.rubric = load_rubric(rubric)
         self.rubric.compile()
@@ -58,6 +71,8 @@ class RewardFunction:
         self.errors = 0
         self._final_state = final_state
         self._prompt_calls = prompt_calls
+        self._scenario_column = scenario_column
+        self._needs_scenario = bool({*self.rubric.cases} - {ANY_SCENARIO})
 
     def __call__(
         self,
@@ -85,8 +100,8 @@ class RewardFunction:
         rewards: list[float | None] = []
         for row, completion in enumerate(completions):
             known: dict[str, Any] = {"metadata": {name: rows[row] for name, rows in lists.items()}}
-            if type(scenario := known["metadata"].get("scenario")) is str:
-                known["scenario"] = scenario
+            if type(scenario := exact(known["metadata"].get(self._scenario_column))) in (str, int):
+                known["scenario"] = str(scenario)
             if self._final_state is not None and environments is not None:
                 known["final_state"] = self._final_state(environments[row])
             try:
@@ -106,8 +121,15 @@ class RewardFunction:
         try:
             run = self._read(prompt, completion)
         except _Unreadable as error:
-            _log_cause(error.cause)
+            log_cause(error.cause)
             return None
+        if self._needs_scenario and "scenario" not in known and run.scenario == _UNNAMED:
+            # Or else the case `*` would pay every row, and no other would ever be checked.
+            columns = some_of(list(known["metadata"])) or "none"
+            raise InputError(
+                f"the rubric has cases, but the column '{self._scenario_column}' names no scenario "
+                f"for this row. Give scenario_column=; the columns are {columns}"
+            )
         score = self.rubric.grade(read_run(run, **known))
         if score.status == "error":
             log_error(score)

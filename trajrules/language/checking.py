@@ -62,7 +62,10 @@ class _Checker:
             tuple(listed(given.get("scenarios", []))),
             documents=tuple(merged.documents),
         )
-        cases = {name: self._case(shared, place, findings) for name, place in merged.cases.items()}
+        cases = {
+            name: self._case(replace(shared, case=name), place, findings)
+            for name, place in merged.cases.items()
+        }
         findings += _mistakes_of(cases) if cases else shared.mistakes
         others = [file for file, _ in self._others.opened.values()]
         # A function that only a disabled check or an unused rule would call is not needed.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from math import isfinite
 from typing import Any
 
@@ -35,26 +35,14 @@ class SuppliedCalls:
             return None, "was not supplied: give functions={...} or --functions FILE.py"
         try:
             value = self._functions[name](*copied(arguments))  # it must not change the run
-            value = copied(_awaited(value) if inspect.isawaitable(value) else value)
+            if inspect.isawaitable(value):
+                from trajrules.query.awaiting import awaited  # asyncio is slow to import
+
+                value = awaited(value)
+            value = copied(value)
             return value, _not_json(value)
         except (Exception, SystemExit) as error:  # sys.exit(0) must not read as a pass
             return None, f"raised {type(error).__name__}: {error}"
-
-
-def _awaited(awaitable: Awaitable[Json]) -> Json:
-    """In a thread of its own, since this one may be running an event loop."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-    from contextvars import copy_context
-
-    async def wait() -> Json:
-        try:
-            return await awaitable
-        except asyncio.CancelledError:
-            raise RuntimeError("it was cancelled") from None
-
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(copy_context().run, asyncio.run, wait()).result()
 
 
 def _not_json(value: Json) -> str:

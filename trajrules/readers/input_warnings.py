@@ -33,6 +33,7 @@ class Seen:
     rows: set[RowKey] = field(default_factory=set)
     mapped_fields: set[str] = field(default_factory=set)
     kept_keys: set[str] = field(default_factory=set)
+    graders: set[tuple[str, str, str | None]] = field(default_factory=set)  # rubric, hash, case
     domains: set[tuple[str, str]] = field(default_factory=set)  # with their scenarios
     # By the number of a group of files to join: how many runs had no row, and the first few.
     rowless: Counter[int] = field(default_factory=Counter)
@@ -42,6 +43,7 @@ class Seen:
         self.rows |= other.rows
         self.mapped_fields |= other.mapped_fields
         self.kept_keys |= other.kept_keys
+        self.graders |= other.graders
         self.domains |= other.domains
         for group, names in other.rowless_names.items():
             self._add_rowless(group, names, other.rowless[group])

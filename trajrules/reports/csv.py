@@ -67,6 +67,8 @@ class CsvRenderer(Renderer):
             self._write_row(map(jsontext.decode(line).get, columns))
         for message in self._lost_input():
             self._write_row(map({"status": "unreadable", "detail": _cell(message)}.get, columns))
+        for case in self.tally.missing:
+            self._write_row(map({"scenario": _cell(case), "status": "missing"}.get, columns))
 
     def _write_row(self, cells: Iterable[object]) -> None:
         line = io.StringIO()

@@ -35,7 +35,7 @@ class JsonlRenderer(Renderer):
 
 
 class JsonRenderer(Renderer):
-    """``{"results": [...], "summary": {...}, "unreadable": [...]}``."""
+    """``{"results": [...], "summary": {...}, "unreadable": [...]}``, and any `missing_cases`."""
 
     _OPENING = b'{"results":['
 
@@ -50,7 +50,13 @@ class JsonRenderer(Renderer):
             "shortfalls": gate.shortfalls(tally),
             **({"selection": " ".join(self.selection)} if self.selection else {}),
         }
+        missing = b',\n"missing_cases":' + encode(tally.missing) if tally.missing else b""
         self.out.write(
-            b'%s\n],\n"summary":%s,\n"unreadable":%s}\n'
-            % (b"" if self.tally.runs else self._OPENING, encode(summary), encode(self.unreadable))
+            b'%s\n],\n"summary":%s,\n"unreadable":%s%s}\n'
+            % (
+                b"" if self.tally.runs else self._OPENING,
+                encode(summary),
+                encode(self.unreadable),
+                missing,
+            )
         )

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 from trajrules.analysis.results import Result, check_title
-from trajrules.jsontext import printable, shorten
+from trajrules.jsontext import printable, quote, shorten
 from trajrules.reports import text
 from trajrules.reports.renderer import Renderer
 
@@ -56,9 +56,13 @@ class JunitRenderer(Renderer):
         for number, message in enumerate(lost, 1):
             error = _problem("error", message, message)
             self._cases.write(_case("input", f"record not graded #{number}", error))
+        for case in tally.missing:
+            failure = _problem("failure", "no run", f"the case {quote(case)} got no run")
+            self._cases.write(_case("cases", f"{shorten(case)} (no run)", failure))
+        missing = len(tally.missing)
         counts = (
-            f'name="trajrules" tests="{tally.runs + len(lost)}" failures="{tally.failed}" '
-            f'errors="{tally.errored + len(lost)}"'
+            f'name="trajrules" tests="{tally.runs + len(lost) + missing}" '
+            f'failures="{tally.failed + missing}" errors="{tally.errored + len(lost)}"'
         )
         self._write('<?xml version="1.0" encoding="utf-8"?>\n')
         self._write(f"<testsuites {counts}>\n<testsuite {counts}>\n")

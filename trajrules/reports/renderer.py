@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, BinaryIO
 
 from trajrules.analysis.results import Result
-from trajrules.analysis.results.tally import Gate
+from trajrules.analysis.results.tally import Gate, no_run_for
 
 if TYPE_CHECKING:
     from trajrules.score import Score
@@ -20,10 +20,10 @@ UNREADABLE_KEPT = 100
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """`locations` maps a rubric's hash to its checks' ``file:line``, by check name."""
+    """`locate` gives the ``file:line`` of a result's checks, by name."""
 
     gate: Gate = field(default_factory=Gate)
-    locations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    locate: Callable[[Result], Mapping[str, str]] | None = None
     colour: bool = False
     quiet: bool = False
     encoding: str = "utf-8"
@@ -82,7 +82,7 @@ class Renderer(ABC):
         self.out.write(text.encode(self.options.encoding, "backslashreplace"))
 
     def _locations(self, result: Result) -> Mapping[str, str]:
-        return self.options.locations.get(result["rubric_hash"], {})
+        return self.options.locate(result) if self.options.locate else {}
 
     def _lost_input(self, most: int = UNREADABLE_KEPT) -> list[str]:
         """The kept messages about unreadable records, and how many more there were."""
@@ -91,10 +91,10 @@ class Renderer(ABC):
         return shown + ([f"and {more:,} more"] if more else [])
 
     def _gate_lines(self) -> list[str]:
-        """What the minimum rates, if any were set, made of the runs."""
+        """What the minimum rates, if any were set, made of the runs, and the cases with none."""
         gate = self.options.gate
         if not gate.has_minimum:
-            return []
+            return [f"Gate failed: {no_run_for(self.tally.missing)}"] * bool(self.tally.missing)
         if shortfalls := gate.shortfalls(self.tally):
             return [f"Gate failed: {line}" for line in shortfalls]
         if gate.status(self.tally) == "error":

@@ -8,6 +8,7 @@ from trajrules import terminal
 from trajrules.analysis.results import Result
 from trajrules.analysis.results.causes import CauseCounts
 from trajrules.analysis.results.check_counts import CheckCounts
+from trajrules.analysis.results.scenarios import changed_cases_warning
 from trajrules.jsontext import printable, shorten
 from trajrules.reports import text
 from trajrules.reports.causes import CauseList, cause_lists
@@ -60,6 +61,8 @@ class TerminalRenderer(Renderer):
         if unchecked := self._checks.unchecked_runs:
             note = f"In {counted(unchecked, 'run')} {text.NOTHING_CHECKED}"
             closing.append(paint(note, "advisory"))
+        if changed := list(self._checks.changed_cases):
+            closing.append(paint(f"Warning: {changed_cases_warning(changed)}", "advisory"))
         closing += [paint(line, "error") for line in text.gaps_summary(self._checks)]
         closing += [paint(line, verdict) for line in self._gate_lines()]
         gap = bool(tally.runs) and not self.options.quiet

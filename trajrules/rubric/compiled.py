@@ -96,6 +96,7 @@ class CompiledRubric:
             self._template, outcomes, run.scenario, run.model, run.trial, run.source, gaps
         )
         score.run_hash, score.error_when_steps = run.hash, failed
+        score.case = self.checked.case
         if self._in_python:
             view = self._in_python[0][2].view(run, supplied)  # they all follow every file
             for position, check, _ in self._in_python:

@@ -69,18 +69,19 @@ def _needed(compiled: CompiledRubric, functions: Supplied | None, to_grade: bool
     return {it.name: functions[it.name] for it in checked.supplied if it.name in functions}
 
 
-def unfit_to_grade(checked: CheckedRubric, functions: Supplied) -> list[Finding]:
+def unfit_to_grade(checked: CheckedRubric, functions: Supplied, how: str = "") -> list[Finding]:
     only_rules = [] if checked.checks or checked.cases else [no_checks(checked)]
-    return only_rules + missing_functions(checked, functions)
+    return only_rules + missing_functions(checked, functions, how)
 
 
-def missing_functions(checked: CheckedRubric, functions: Supplied) -> list[Finding]:
+def missing_functions(checked: CheckedRubric, functions: Supplied, how: str = "") -> list[Finding]:
+    """`how` says how to supply one, where that is not in the usual ways."""
     mistakes = []
     for it in checked.supplied:
         if not callable(functions.get(it.name)):
             state = "is not callable" if it.name in functions else "was not supplied"
             message = f"the function {it.name}() has no query, and {state}"
-            hint = f"give functions={{'{it.name}': ...}}, or --functions FILE.py"
+            hint = how or f"give functions={{'{it.name}': ...}}, or --functions FILE.py"
             close = "" if it.name in functions else did_you_mean(it.name, functions)
             mistakes.append(it.place.key_finding("missing-function", message, close or hint))
     return mistakes

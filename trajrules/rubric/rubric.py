@@ -156,8 +156,7 @@ class Rubric:
     @property
     def locations(self) -> dict[str, str]:
         """The ``file:line`` of each check that has one, by name."""
-        headings = (check.heading for check in self.checked.checks)
-        return {it.name: it.location for it in headings if it.location}
+        return self.checked.locations
 
     @property
     def scenarios(self) -> tuple[str, ...]:

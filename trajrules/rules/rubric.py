@@ -107,6 +107,7 @@ class CheckedRubric:
 
     A suite has `cases`, each a whole rubric, and its own `checks` are only what they start from.
     `files` adds those of its rules and cases. `supplied` are the functions that grading needs.
+    `case` is its name, if it is one of a suite's.
     """
 
     name: str = ""
@@ -124,6 +125,13 @@ class CheckedRubric:
     unused_rules: tuple[Assertion, ...] = ()
     functions: tuple[Declared, ...] = ()
     supplied: tuple[Declared, ...] = ()
+    case: str | None = None
+
+    @property
+    def locations(self) -> dict[str, str]:
+        """The ``file:line`` of each check that has one, by name."""
+        headings = (check.heading for check in self.checks)
+        return {it.name: it.location for it in headings if it.location}
 
     @property
     def mistakes(self) -> list[Finding]:

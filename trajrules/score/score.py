@@ -74,6 +74,7 @@ class Score:
     gaps: Sequence[str] = ()
     run_hash: str | None = None
     error_when_steps: Sequence[int] = ()
+    case: str | None = None
 
     def __init__(
         self,
@@ -90,6 +91,7 @@ class Score:
         gaps: Sequence[str] = (),
         run_hash: str | None = None,
         error_when_steps: Sequence[int] = (),
+        case: str | None = None,
     ) -> None:
         self.scenario = scenario
         self.model = model
@@ -105,6 +107,7 @@ class Score:
         self.gaps = tuple(gaps)
         self.run_hash = run_hash
         self.error_when_steps = tuple(error_when_steps)
+        self.case = case
 
     @classmethod
     def from_outcomes(
@@ -213,6 +216,8 @@ class Score:
             "rubric_hash": self.rubric_hash,
             "metadata": dict(self.metadata),
         }
+        if self.case is not None:
+            record["case"] = self.case
         if self.pass_threshold is not None:
             record["pass_threshold"] = self.pass_threshold
         if self.gaps:
@@ -243,6 +248,7 @@ class Score:
             gaps=record.get("gaps", ()),
             run_hash=record.get("run_hash"),
             error_when_steps=record.get("error_when_steps", ()),
+            case=record.get("case"),
         )
 
     def to_markdown(self) -> str:

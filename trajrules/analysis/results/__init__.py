@@ -7,6 +7,7 @@ Result: TypeAlias = Mapping[str, Any]
 """A result record, as `Score.to_dict` gives it."""
 
 STATUSES = ("pass", "fail", "error", "skip")
+SUITE_VERSIONS = ("suite, advisory", "suite, gate")
 
 
 def checked_nothing(result: Result) -> bool:
@@ -15,8 +16,13 @@ def checked_nothing(result: Result) -> bool:
 
 
 def check_key(result: Result, check: Result) -> tuple[str, str, str]:
-    """What tells a check from those of other rubrics, and of other versions of its own."""
-    return result["rubric"], result["rubric_hash"], check["name"]
+    """What tells a check from those of other rubrics, and of other versions of its own.
+
+    A suite's checks of one name and kind are one check, though each case has a hash of its own.
+    """
+    if result.get("case") is None:
+        return result["rubric"], result["rubric_hash"], check["name"]
+    return result["rubric"], SUITE_VERSIONS[check["gating"]], check["name"]
 
 
 def check_title(check: Result) -> str:

@@ -66,11 +66,16 @@ class _Result(msgspec.Struct):
     source: str | None = None
     rubric: str | None = None
     rubric_hash: str | None = None
+    case: str | None = None
     metadata: dict[str, Any] = {}
     pass_threshold: _Share | None = None
     gaps: list[str] = []
     run_hash: str | None = None
     error_when_steps: list[_Count] = []
+
+
+class _Missing(msgspec.Struct):
+    case: str
 
 
 RESULT_FIELDS = _Result.__struct_fields__
@@ -146,13 +151,19 @@ def as_result(given: Score | Result) -> Result:
 def load_results(
     paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     on_error: Callable[[InputError], object] | None = None,
+    on_missing: Callable[[str], object] | None = None,
 ) -> Iterator[Result]:
     """Stream the results in JSONL or JSON files, folders or ``-`` (standard input).
 
-    A broken record raises InputError, unless `on_error` takes it.
+    A broken record raises InputError, unless `on_error` takes it. `on_missing` is given each case
+    that, by a JSON report, got no run.
     """
     for path in [paths] if isinstance(paths, (str, os.PathLike)) else paths:
         for source, value, _ in _pieces(os.fspath(path)):
+            if isinstance(value, _Missing):
+                if on_missing is not None:
+                    on_missing(value.case)
+                continue
             try:
                 if isinstance(value, InputError):
                     raise value
@@ -211,3 +222,6 @@ def _records(piece: Piece) -> Iterator[Piece]:
     lost = report.get("unreadable")
     for message in lost if type(lost) is list else ():
         yield Piece(source, InputError(f"not graded: {message}"))
+    missing = report.get("missing_cases")
+    for case in missing if type(missing) is list else ():
+        yield Piece(source, _Missing(str(case)))

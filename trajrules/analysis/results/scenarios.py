@@ -9,7 +9,10 @@ from operator import itemgetter
 from typing import TypeAlias
 
 from trajrules.analysis.results import Result, checked_nothing
+from trajrules.jsontext import quote
 from trajrules.wording import counted, some_of
+
+Version: TypeAlias = tuple[str, str | None]
 
 
 @dataclass(slots=True)
@@ -32,14 +35,17 @@ def means() -> defaultdict[str, Mean]:
 
 @dataclass(slots=True)
 class Trials:
-    """The runs of one scenario. `rubrics` holds the hashes of the rubrics that graded them."""
+    """The runs of one scenario. `rubrics` holds the hash of each rubric that graded them.
+
+    With each is its suite's name, or None.
+    """
 
     runs: int = 0
     passed: int = 0
     errored: int = 0
     score: Mean = field(default_factory=Mean)
     categories: defaultdict[str, Mean] = field(default_factory=means)
-    rubrics: set[str] = field(default_factory=set)
+    rubrics: set[Version] = field(default_factory=set)
 
     def add(self, result: Result) -> None:
         self.runs += 1
@@ -48,7 +54,8 @@ class Trials:
         self.score.add(result["total"])
         for category, score in result["by_category"].items():
             self.categories[category].add(score)
-        self.rubrics.add(result["rubric_hash"])
+        suite = None if result.get("case") is None else result["rubric"]
+        self.rubrics.add((result["rubric_hash"], suite))
 
     @property
     def pass_rate(self) -> float:
@@ -58,16 +65,28 @@ class Trials:
 ByScenario: TypeAlias = dict[str, Trials]
 
 
-def mixed_rubric_warnings(hashes: dict[str, set[str]]) -> list[str]:
-    """`hashes` holds, for each scenario, those of the rubrics that graded its runs."""
-    mixed = [found for found in hashes.values() if len(found) > 1]
-    if not mixed:
-        return []
-    names = some_of([name[:12] or "none" for name in sorted(set().union(*mixed))])
-    return [
-        f"different rubrics graded the runs of {counted(len(mixed), 'scenario')} "
-        f"(rubric hashes {names}). Grade them again with one rubric."
-    ]
+def mixed_rubric_warnings(versions: dict[str, set[Version]]) -> Iterator[str]:
+    """`versions` holds, for each scenario, those of the rubrics that graded its runs."""
+    hashes = {name: {digest for digest, _ in found} for name, found in versions.items()}
+    mixed = [name for name, found in hashes.items() if len(found) > 1]
+    changed = dict.fromkeys(
+        name for name in mixed if all(it is not None for _, it in versions[name])
+    )
+    if changed:
+        yield changed_cases_warning(list(changed))
+    if others := [hashes[name] for name in mixed if name not in changed]:
+        names = some_of([name[:12] or "none" for name in sorted(set().union(*others))])
+        yield (
+            f"different rubrics graded the runs of {counted(len(others), 'scenario')} "
+            f"(rubric hashes {names}). Grade them again with one rubric."
+        )
+
+
+def changed_cases_warning(scenarios: list[str]) -> str:
+    return (
+        f"the case of {counted(len(scenarios), 'scenario')} changed between these results: "
+        f"{some_of(list(map(quote, scenarios)))}. Grade their runs again with one version."
+    )
 
 
 class Doubts:

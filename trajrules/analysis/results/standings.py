@@ -14,6 +14,7 @@ from trajrules.analysis.results.scenarios import (
     ByScenario,
     Doubts,
     Trials,
+    Version,
     means,
     mixed_rubric_warnings,
 )
@@ -197,8 +198,8 @@ class Standings:
 
 def _on_rubrics(groups: list[ByScenario]) -> list[str]:
     """Scenarios may each have a rubric of their own, but one scenario must not have two."""
-    hashes: defaultdict[str, set[str]] = defaultdict(set)
+    hashes: defaultdict[str, set[Version]] = defaultdict(set)
     for ran in groups:
         for name, trials in ran.items():
             hashes[name] |= trials.rubrics
-    return mixed_rubric_warnings(hashes)
+    return list(mixed_rubric_warnings(hashes))

@@ -12,13 +12,17 @@ from trajrules.wording import counted, format_rate, some_of
 
 @dataclass
 class Tally:
-    """Runs by status. `scenarios`, unless None, maps each scenario to ``[passed, runs]``."""
+    """Runs by status. `scenarios`, unless None, maps each scenario to ``[passed, runs]``.
+
+    `missing` names the cases that should have had a run.
+    """
 
     passed: int = 0
     failed: int = 0
     errored: int = 0
     unreadable: int = 0
     scenarios: dict[str, list[int]] | None = field(default=None, repr=False)
+    missing: list[str] = field(default_factory=list)
 
     @property
     def runs(self) -> int:
@@ -47,6 +51,8 @@ class Tally:
             text += f", {self.errored:,} in error"
         if self.unreadable:
             text += f"; {counted(self.unreadable, 'record')} could not be graded"
+        if self.missing:
+            text += f"; {counted(len(self.missing), 'case')} got no run"
         return text
 
     def to_dict(self) -> dict[str, int | float | None]:
@@ -58,6 +64,10 @@ class Tally:
             "unreadable": self.unreadable,
             "pass_rate": self.passed / self.runs if self.runs else None,
         }
+
+
+def no_run_for(cases: list[str]) -> str:
+    return f"{counted(len(cases), 'case')} got no run: {some_of(list(map(quote, cases)))}"
 
 
 def _by_scenario(tally: Tally) -> dict[str, list[int]]:
@@ -96,6 +106,10 @@ class Gate:
         """Each way in which the runs fall short. `status` also minds what was not judged."""
         if not tally.runs:
             return ["no run was graded"]
+        missing = [no_run_for(tally.missing)] if tally.missing else []
+        return self._of_runs(tally) + missing
+
+    def _of_runs(self, tally: Tally) -> list[str]:
         if not self.has_minimum:
             missed = tally.runs - tally.passed
             return [f"{counted(missed, 'run')} did not pass"] if missed else []

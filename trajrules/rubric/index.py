@@ -1,0 +1,60 @@
+"""Which of some rubrics, and of their cases, graded a result, and which graded none."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from trajrules.rubric.rubric import Rubric
+from trajrules.rules.rubric import ANY_SCENARIO
+
+Grader = tuple[str, str, str | None]
+"""A result's `rubric`, `rubric_hash` and `case`."""
+
+
+def grader_of(result: Mapping[str, Any]) -> Grader:
+    return result["rubric"], result["rubric_hash"], result.get("case")
+
+
+class RubricIndex:
+    """A suite's case is looked at only when a result asks for it."""
+
+    def __init__(self, rubrics: Iterable[Rubric]) -> None:
+        self._rubrics = list(rubrics)
+        self._locations: dict[Grader, Mapping[str, str]] = {}
+
+    def find(self, result: Mapping[str, Any]) -> Rubric | None:
+        """None if another rubric graded it, or another version."""
+        name, digest, case = grader_of(result)
+        for rubric in sorted(self._rubrics, key=lambda it: it.name != name):
+            cases = rubric.checked.cases
+            graded = cases.get(case or "") if cases else rubric.checked
+            if graded is not None and graded.hash == digest:
+                return rubric
+        return None
+
+    def locations(self, result: Mapping[str, Any]) -> Mapping[str, str]:
+        """The ``file:line`` of its checks, by name."""
+        if (grader := grader_of(result)) not in self._locations:
+            rubric = self.find(result)
+            checked = rubric and rubric.checked.cases.get(grader[2] or "", rubric.checked)
+            self._locations[grader] = checked.locations if checked else {}
+        return self._locations[grader]
+
+    def missing_cases(self, graders: Collection[Grader]) -> list[str]:
+        """The cases that got no run. `*` stands for no scenario, so it needs none."""
+        ran = {ANY_SCENARIO, *(case for _, _, case in graders)}
+        return [case for rubric in self._rubrics for case in rubric.cases if case not in ran]
+
+    def unused(self, graders: Collection[Grader]) -> list[Rubric]:
+        """The rubrics that got no run, less the suites whose cases are missing."""
+        names = {name for name, _, case in graders if case is not None}
+        return [
+            it
+            for it in self._rubrics
+            if (
+                it.cases == (ANY_SCENARIO,) and it.name not in names
+                if it.cases
+                else (it.name, it.hash, None) not in graders
+            )
+        ]
