@@ -14,7 +14,7 @@ from trajrules.score import Cause, CheckResult, Score
 
 RESULTS = [
     result("a", run_hash="0123abcd9", error_when_steps=[2]),
-    result("b", "fail", trial=2, pass_threshold=0.5),
+    result("b", "fail", trial=2, pass_threshold=0.5, case="b"),
     result("c", "error", gaps=["a log"], source="runs.jsonl:3"),
     Score("d", "m", [CheckResult("c", "output", None, 0)]).to_dict(),
     awkward_result(),
@@ -150,7 +150,7 @@ def test_a_description_a_label_and_causes_survive_saving_and_are_absent_when_emp
 
 
 def test_results_that_went_through_a_data_frame_read_as_before():
-    nulls = dict.fromkeys(["gaps", "pass_threshold", "run_hash", "error_when_steps"])
+    nulls = dict.fromkeys(["gaps", "pass_threshold", "run_hash", "error_when_steps", "case"])
     read = read_result(result(trial=2.0) | nulls)
     assert json.dumps(read) == json.dumps(read_result(result(trial=2)))
     with pytest.raises(InputError, match="trial"):
