@@ -17,6 +17,7 @@ MEASURES = {
     "airline": in_process.airline,
     "single-call": loading.single_call,
     "loading": loading.many_checks,
+    "cases": loading.cases,
     "reference": in_process.reference,
     "long-runs": in_process.long_runs,
     "coding": coding.long_sessions,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
-from benchmarks.timing import TRAJRULES, Row, best_times, peak_bytes, require
+from benchmarks.timing import TRAJRULES, Row, best_times, peak_bytes, require, run_process
 from benchmarks.workload import AIRLINE_RUBRIC, Workload
 from trajrules import NoErrors, grade, load_rubric
 
@@ -43,3 +43,28 @@ def many_checks(work: Workload) -> Iterator[Row]:
         peak = peak_bytes([*TRAJRULES, "validate", path])
         figures = f"{many * 1e3:.0f} ms, {peak / 1e6:.0f} MB", f"30 checks {few * 1e3:.0f} ms"
         yield Row(f"loading 300 {kind} checks", *figures, f"{many / few:.1f}x the time")
+
+
+def cases(work: Workload) -> Iterator[Row]:
+    """Each case names tools of its own, so that no two share a query."""
+    suite, single, runs = (work.scratch / it for it in ("suite.yaml", "single.yaml", "runs.jsonl"))
+    case = (
+        "  task-{0}:\n    checks:\n      - tool_used: look_{0}\n"
+        "      - arg_match: {{tool: pay_{0}, expected: {{order: A{0}}}}}\n"
+    )
+    suite.write_text("cases:\n" + "".join(map(case.format, range(1000))))
+    single.write_text("checks:\n  - tool_not_used: wipe\n")
+    with runs.open("w") as lines:
+        for at in range(1000):
+            steps = [{"tool": f"look_{at}"}, {"tool": f"pay_{at}", "args": {"order": f"A{at}"}}]
+            print(json.dumps({"scenario": f"task-{at}", "steps": steps}), file=lines)
+    results = work.scratch / "results.jsonl"
+    commands = [
+        [*TRAJRULES, "grade", it, runs, "--format", "jsonl", "--output", results]
+        for it in (single, suite)
+    ]
+    one, many = best_times(*(partial(run_process, it) for it in commands), rounds=5)
+    require(results.read_bytes().count(b'"passed_all":true') == 1000, "the cases' verdicts")
+    ours = f"{many:.2f} s, {peak_bytes(commands[1]) / 1e6:.0f} MB"
+    measure = "1,000 cases of two checks, each graded once, whole process"
+    yield Row(measure, ours, f"a one-check rubric {one:.2f} s", f"{many / one:.1f}x the time")

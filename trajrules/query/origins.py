@@ -8,7 +8,7 @@ from typing import Literal
 
 from trajrules.query.bindings import Frame
 from trajrules.query.checked import Query, Variable
-from trajrules.query.compiled import compile_checked, emit_query
+from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
 from trajrules.query.emit_lists import EVERY_STEP, required_tool
 from trajrules.query.kinds import Evaluate, Kind, Slots
@@ -47,11 +47,17 @@ class Origins:
 def trace(query: Query, frame: Frame) -> Origins | None:
     """Which steps a query's value comes from, where that can be told."""
 
+    written: dict[int, tuple[Node, Emitter, Value]] = {}
+
     def emitted(part: Node) -> Value:
-        return emit_query(Emitter(frame), replace(query, node=part), "held")
+        if id(part) not in written:
+            out = Emitter(frame)
+            written[id(part)] = part, out, emit_query(out, replace(query, node=part), "held")
+        return written[id(part)][2]
 
     def held(part: Node) -> Evaluate:
-        return compile_checked(replace(query, node=part), frame, "held")
+        code = emitted(part).code
+        return written[id(part)][1].finish(code)
 
     def whole(part: Node, counted: bool = False) -> Origins | None:
         inner = trace(replace(query, node=part), frame)
@@ -60,6 +66,8 @@ def trace(query: Query, frame: Frame) -> Origins | None:
         return inner if inner and inner.shape == "one" else None
 
     node = query.tree
+    if node.kind == "call" and node.value == "length":
+        return whole(node.children[0], counted=True)
     value = emitted(node)
     if value.kind is Kind.STEP:
         return Origins("one", held(node))
@@ -84,7 +92,7 @@ def trace(query: Query, frame: Frame) -> Origins | None:
                 return Origins("one", held(prefix))
     elif node.kind in ("project", "filter", "flatten", "values", "call") and node.children:
         first = node.children[0]
-        return None if first.kind == "expref" else whole(first, counted=node.value == "length")
+        return None if first.kind == "expref" else whole(first)
     return None
 
 

@@ -9,7 +9,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from trajrules import values
@@ -183,9 +185,14 @@ class Writer(ABC):
             f"    return {result}",
         ]
         self._namespace[SOURCE] = source
-        try:
-            exec(compile("\n".join(source), "<query>", "exec"), self._namespace)
-        except SyntaxError as error:
-            raise RuntimeError(our_fault(error, source, error.lineno or 1)) from error
-        function: Callable[..., Any] = self._namespace["query"]  # type: ignore[assignment]
-        return function
+        # A copy, since Python tunes a code object to the globals that it meets.
+        return FunctionType(_code_of("\n".join(source)).replace(), self._namespace)
+
+
+@lru_cache(maxsize=256)  # the cases of a suite mostly differ in their constants alone
+def _code_of(source: str) -> CodeType:
+    try:
+        module = compile(source, "<query>", "exec")
+    except SyntaxError as error:
+        raise RuntimeError(our_fault(error, source.split("\n"), error.lineno or 1)) from error
+    return next(it for it in module.co_consts if isinstance(it, CodeType))
