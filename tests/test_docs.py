@@ -39,6 +39,11 @@ def test_the_pages_rubric_and_python_run(page, printed, tmp_path, monkeypatch, c
     assert capsys.readouterr().out.startswith(printed)
 
 
+@pytest.mark.parametrize("text", blocks(REFERENCE, "yml"))
+def test_the_references_other_rubrics_load(text):
+    assert parse_rubric(text, to_grade=False).warnings == []
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
