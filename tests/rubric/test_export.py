@@ -112,8 +112,8 @@ def test_everything_that_a_file_cannot_hold_is_refused_by_name():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "rubrics").glob("*.yaml")), ids=lambda it: it.stem)
 def test_a_loaded_rubric_keeps_its_meaning(path):
-    rubric = load_rubric(path)
-    again = parse_rubric(rubric.to_yaml(), path)
+    rubric = load_rubric(path, to_grade=False)
+    again = parse_rubric(rubric.to_yaml(), path, to_grade=False)
     assert again.hash == rubric.hash
     assert (again.name, again.scenarios) == (rubric.name, rubric.scenarios)
     assert [it.description for it in again.checks] == [it.description for it in rubric.checks]

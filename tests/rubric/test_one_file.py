@@ -105,7 +105,7 @@ def verdicts(rubric, run):
         score = rubric.grade(run)
     except InputError:
         return None
-    keys = ("name", "category", "status", "score", "weight", "gating", "description")
+    keys = ("name", "category", "status", "score", "weight", "gating")
     return score.status, score.total, [[getattr(it, key) for key in keys] for it in score.results]
 
 
@@ -140,6 +140,7 @@ def test_only_what_clashes_is_renamed(folder):
         "enforce": "call",
     }
     again = next(copies(rubric))
+    assert [it.description for it in again.checks] == ["Within the limits.", "", "", ""]
     assert again.grade(RUNS[0]).results[0].detail.startswith("0 is not from 1 to 100, {$floor}")
     assert [run_example(again, it).problems for it in again.examples] == [[], []]
     assert again.to_yaml() == rubric.to_yaml()
@@ -198,7 +199,7 @@ def test_two_supplied_functions_of_one_name_are_refused(folder):
 
 
 @needs_shared
-@pytest.mark.parametrize("file", ["rules", "verdicts", "misreads"])
+@pytest.mark.parametrize("file", ["rules", "shorthands", "verdicts", "misreads"])
 def test_every_case_of_the_language_is_exported_lowered_and_explained(file, tmp_path):
     cases = yaml.safe_load((SHARED / "cases" / f"{file}.yaml").read_text(encoding="utf-8"))
     cases = [case for case in cases if "run" in case]

@@ -41,6 +41,8 @@ class Validation:
             for file, survey in surveys.items():
                 if file in self._named or self._rubrics[file].covers(run.scenario):
                     survey.add(run)
+                else:
+                    survey.add_labels(run)
         if self.runs:
             unseen = [it for survey in surveys.values() for it in survey.findings()]
             self.findings = in_reading_order([*self.findings, *unseen])

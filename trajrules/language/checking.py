@@ -129,7 +129,9 @@ class _Checker:
             message = "this case has no check, of its own or shared"
             findings.append(place.key_finding("no-checks", message))
         description = place.sound_keys().get("description", shared.description)
-        return replace(shared, checks=tuple(checks), context=context, description=description)
+        return replace(
+            shared, checks=tuple(checks), context=context, description=description, case_place=place
+        )
 
     def _check(self, name: str, entry: Entry, own: RuleFile, context: Context) -> CheckedCheck:
         mistakes: list[Finding] = []

@@ -157,6 +157,8 @@ class OneFile:
     def _entry(self, check: CheckedCheck, spelt: dict[str, Json]) -> dict[str, Json]:
         defaults = self._speller.defaults(spelt) | _USUAL
         heading = {key: it for key, it in _heading(check).items() if it != defaults[key]}
+        if self._lowering and not check.description:
+            heading.pop("description", None)  # a shorthand has none, but its rule's is welcome
         first = ("description", "category") if self._lowering else ("description",)
         return {key: heading[key] for key in first if key in heading} | spelt | heading
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
+from trajrules.comparators.table import COMPARATORS
 from trajrules.diagnostics import TrajrulesError
 from trajrules.language.operands import is_query
 from trajrules.language.shorthands import default_category
@@ -75,10 +76,12 @@ class Speller:
             if body.foreign:
                 self._borrowable |= {it.place for it in body.foreign.definitions.values()}
             data["use"] = self.rule(body.rule, body.parts[0])
+            if assertion.place.pinned and not loop:
+                data.pop("partial", None)  # a shorthand has put it on the rule's own loop
             if "with" in data:
                 data["with"] = {key: _operand(it, in_scope) for key, it in data["with"].items()}
         elif isinstance(body, ShorthandUse):
-            if self._lowering and body.parts and not (varies and body.queries):
+            if self._lowering and is_lowerable(body) and not (varies and body.queries):
                 del data[body.name]
                 if not (loop and loop.partial):
                     data.pop("partial", None)  # the lowered form has it, where it means anything
@@ -92,15 +95,20 @@ class Speller:
 
     def rule(self, place: Place, body: Assertion) -> str:
         """Adds the rule, and gives its name in the file."""
-        if place not in self._rule_names:
-            self._rule_names[place] = _free(str(place.path[-1]), set(self._rule_names.values()))
-        if (name := self._rule_names[place]) not in self.rules:
-            written = place.value
-            self.rules[name] = {key: written[key] for key in _RULE_HEADING if key in written}
-            self.rules[name] |= self.assertion(body, varies=True)
-            if "lint_ignore" in written:
-                self.rules[name]["lint_ignore"] = written["lint_ignore"]
-            self.rule_sources[name] = place, body
+        name = self._rule_names.get(place, "")
+        if name in self.rules and not body.place.pinned:
+            return name
+        written = place.value
+        rule = {key: written[key] for key in _RULE_HEADING if key in written}
+        rule |= self.assertion(body, varies=True)
+        rule |= {"lint_ignore": written["lint_ignore"]} if "lint_ignore" in written else {}
+        # A shorthand's rule differs with the `partial` and the `message` beside the shorthand.
+        if body.place.pinned:
+            name = next((it for it, known in self.rules.items() if equal(known, rule)), "")
+        name = name or _free(str(place.path[-1]), {*self.rules, *self._rule_names.values()})
+        if not body.place.pinned:
+            self._rule_names[place] = name
+        self.rules[name], self.rule_sources[name] = rule, (place, body)
         return name
 
     def defaults(self, spelt: dict[str, Json]) -> dict[str, Json]:
@@ -126,7 +134,8 @@ class Speller:
         """Adds the function, and gives its name in the file."""
         if declared.place in self._function_names:
             return self._function_names[declared.place]
-        name, written = declared.name, declared.place.value
+        name = declared.name
+        written: dict[str, Json] = declared.place.value
         if declared.body:
             written = written | {"query": self.query(declared.body)}
             if name in self._supplied or self.functions.get(name, written) != written:
@@ -193,6 +202,14 @@ class Speller:
             for name, places in functions.places.items()
             if any("query" not in place.value for place in places)
         }
+
+
+def is_lowerable(use: ShorthandUse) -> bool:
+    """Whether what it stands for is known at load, and can be written in a rubric."""
+    tests = (it.body for part in use.parts for it in part.walk() if isinstance(it.body, Test))
+    return bool(use.parts) and all(
+        it.name in COMPARATORS for test in tests for it in test.comparisons
+    )
 
 
 def _free(name: str, taken: Container[str]) -> str:

@@ -121,6 +121,7 @@ class CheckedRubric:
     documents: tuple[Document, ...] = ()
     findings: tuple[Finding, ...] = ()
     cases: Mapping[str, CheckedRubric] = field(default_factory=dict)
+    case_place: Place | None = None  # where it is written, if it is a case
     files: tuple[str, ...] = ()
     unused_rules: tuple[Assertion, ...] = ()
     functions: tuple[Declared, ...] = ()

@@ -1,8 +1,10 @@
 """Lowering, explaining and probing: three views of the one engine."""
 
+import json
+
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, run_cli
 from trajrules import RubricError, TrajrulesError, load_rubric, read_run
 from trajrules.analysis.examples import example_runs
 from trajrules.analysis.explain.explaining import Explainer
@@ -81,7 +83,7 @@ def test_a_lowered_shorthand_loads_and_grades_the_same(name):
     rubric = load_rubric({**CONTEXT, "pass_threshold": 0.5, "checks": checks})
     lowered = parse_rubric(lowered_text(rubric))
     assert lowered.spec.documents[0].data == lowered_rubric(rubric)
-    assert f"'{name}'" not in str(lowered_rubric(rubric)["checks"]).replace(f"'name': '{name}", "")
+    assert f"'{name}':" not in str(lowered_rubric(rubric)["checks"])
     for run in (RUN, read_run({"steps": []})):
         assert verdicts(lowered, run) == verdicts(rubric, run)
         assert Explainer(rubric).explain(run).score == rubric.grade(run)
@@ -89,15 +91,27 @@ def test_a_lowered_shorthand_loads_and_grades_the_same(name):
 
 @pytest.mark.parametrize("file", sorted((ROOT / "rubrics").glob("*.yaml")), ids=lambda it: it.stem)
 def test_a_shipped_rubric_lowers_and_explains(file):
-    rubric = load_rubric(file)
-    lowered, explainer = parse_rubric(lowered_text(rubric)), Explainer(rubric)
-    for run in (run for example in rubric.examples for run in example_runs(example)):
+    rubric = load_rubric(file, to_grade=False)
+    lowered, explainer = parse_rubric(lowered_text(rubric), to_grade=False), Explainer(rubric)
+    assert lowered.warnings == []
+    for run in (run for it in rubric.examples if not it.check for run in example_runs(it)):
         assert verdicts(lowered, run) == verdicts(rubric, run)
         assert all(notes for _, notes in explainer.explain(run).checks)
 
 
-def explained(check, run=RUN, **options):
-    rubric = load_rubric({**CONTEXT, "checks": [check]})
+def test_a_rule_is_written_once_for_each_form_that_its_shorthands_give_it():
+    plain = {"confirmed": "fix"}
+    checks = [plain, {"confirmed": "look"}, plain | {"partial": True}, plain | {"message": "Ask."}]
+    stages = {"tool_order": ["look", {"tool": "fix", "args": {"id": 2}}]}
+    rubric = load_rubric({"checks": [*checks, stages]})
+    data, again = lowered_rubric(rubric), parse_rubric(lowered_text(rubric))
+    uses = [check.get("use") for check in data["checks"]]
+    assert uses == ["confirmed", "confirmed", "confirmed_2", "confirmed_3", None]
+    assert (verdicts(again, RUN), again.warnings) == (verdicts(rubric, RUN), [])
+
+
+def explained(check, run=RUN, keys=None, **options):
+    rubric = load_rubric({**CONTEXT, **(keys or {}), "checks": [check]})
     text = describe_explanation(Explainer(rubric).explain(run), {}, **options)
     return text.split("\n    verdict:")[0].split("\n")
 
@@ -161,6 +175,130 @@ def test_a_long_loop_shows_its_failures_and_full_shows_all():
     assert "… and 21 more" in short
     assert full.count("query: tool") == 31
     assert "\x1b" not in short + full
+
+
+def test_a_rule_shows_its_parameters_its_own_names_and_its_message():
+    rule = {
+        "params": {"most": {}, "tool": {"default": "fix"}},
+        "let": {"calls": "$run.steps[?tool == $tool]"},
+        "each": "$calls",
+        "query": "args.id",
+        "at_most": {"$query": "$most"},
+        "message": "{args.id} is over {$most}{upper(args.no)}",
+    }
+    check = {"use": "cap", "with": {"most": {"$query": "sub(length($reader), `3`)"}}}
+    assert explained(check, keys={"rules": {"cap": rule}})[4:] == [
+        '    let: $reader  => "look"',
+        "    use: cap",
+        "      with: $most  => 1",
+        '      with: $tool  => "fix"',
+        "      let: $calls  => [step 2 fix, step 3 fix]",
+        "      each: $calls  => 2 items",
+        '        pass  step 2 fix({"id": 1})',
+        "          query: args.id  => 1",
+        '          at_most: {"$query": "$most"}',
+        "            $query: $most  => 1",
+        '        fail  step 3 fix({"id": 2})',
+        "          query: args.id  => 2",
+        '          at_most: {"$query": "$most"}',
+        "            $query: $most  => 1",
+        "          message: 2 is over 1?",
+        "            hole: upper(args.no)  => error: upper() needs a string, not null",
+    ]
+
+
+def test_a_pair_shows_each_candidate_and_who_is_left_without_one():
+    check = {
+        "pair": "`[2, 2]`",
+        "among": "steps[2:]",
+        "as": "id",
+        "query": "args.id == $id",
+        "equals": True,
+        "message": "No {$id}",
+    }
+    candidates = ["among: steps[2:]  => 2 items", 'fail  step 2 fix({"id": 1})']
+    candidates += ['pass  step 3 fix({"id": 2})']
+    lines = [it.strip() for it in explained(check)[4:] if not it.startswith(" " * 12)]
+    assert lines == [
+        "pair: `[2, 2]` as $id  => 2 items",
+        *("pass  item 0 2", *candidates),
+        *("fail  item 1 2", *candidates, "message: No 2"),
+    ]
+
+
+def test_normalize_shows_what_becomes_of_each_string_and_a_function_each_call():
+    functions = {"plain": {"params": ["text"], "query": "lower($text)"}}
+    check = {"query": "final_answer", "equals": "FIXED.", "matches": "x", "normalize": "plain(@)"}
+    assert explained(check, keys={"functions": functions})[-5:] == [
+        "    normalize: plain(@)",
+        '      "Fixed."  => "fixed."',
+        '        call: plain("Fixed.")  => "fixed."',
+        '      "FIXED."  => "fixed."',
+        '        call: plain("FIXED.")  => "fixed."',
+    ]
+
+
+def test_a_shorthand_is_shown_as_each_item_lowers_it():
+    check = {"each": '`["fix", 7]`', "tool_used": {"$query": "@"}}
+    lines = [line.strip() for line in explained(check)]
+    assert "query: length($run.steps[?tool == 'fix'])  => 2" in lines
+    assert lines[-2].startswith('tool_used: {"$query": "@"}  => error: ')
+    assert lines[-1] == "$query: @  => 7"
+
+
+def test_explaining_calls_a_supplied_function_no_more_than_grading_does():
+    asked = []
+    parts = [{"query": f"judge({it})", "exists": True} for it in ("final_answer", "model")]
+    data = {"functions": {"judge": {"params": ["x"]}}, "checks": [{"any": parts}, parts[0]]}
+    rubric = load_rubric(data, functions={"judge": lambda text: asked.append(text) or 5})
+    text = describe_explanation(Explainer(rubric).explain(RUN), {})
+    assert asked == ["Fixed."]
+    assert text.count('call: judge("Fixed.")  => 5') == 2
+    assert "judge() was not called, since the verdict did not need it" in text
+    readings = Probe("judge(tool)", each="steps", rubric=rubric).read(RUN)
+    assert ([it.value for it in readings], asked[1:]) == ([5] * 4, ["look", "fix"])
+
+
+SUITE = {
+    "checks": [{"no_errors": True}],
+    "cases": {"a": {}, "b": {"let": {"n": 2}, "checks": [{"name": "own", "step_budget": 1}]}},
+}
+
+
+def test_a_run_is_explained_and_probed_in_its_case():
+    suite = load_rubric(SUITE)
+    a, b, c = (read_run({"scenario": name, "steps": []}) for name in "abc")
+    explainer, probe = Explainer(suite, ("own",)), Probe("$n", rubric=suite)
+    assert explainer.explain(b).to_dict()["notes"] == [{"role": "case", "text": "b"}]
+    assert [len(explainer.explain(run).checks) for run in (a, b)] == [0, 1]
+    assert probe.read(b)[0].value == 2
+    assert probe.read(a)[0].error == "in this run's case, unknown variable $n"
+    assert "no case is for" in probe.read(c)[0].error
+    with pytest.raises(RubricError, match="unknown variable"):
+        Probe("$m", rubric=suite)
+
+
+def test_the_commands_take_a_suite_and_functions(tmp_path):
+    data = SUITE | {"functions": {"judge": {"params": []}}}
+    data["checks"] = [{"query": "judge()", "equals": 41}]
+    (tmp_path / "suite.json").write_text(json.dumps(data))
+    (tmp_path / "judge.py").write_text("def judge():\n    return 41\n")
+    (tmp_path / "runs.jsonl").write_text(
+        "".join(f'{{"scenario": "{it}", "steps": []}}\n' for it in "cb")
+    )
+    alone = run_cli("explain", "suite.json", "--case", "b", cwd=tmp_path)
+    assert [it.name for it in parse_rubric(alone.stdout, to_grade=False).checks] == [
+        "check-1",
+        "own",
+    ]
+    for words, *arguments in (
+        ("call: judge()  => 41", "explain", "suite.json", "runs.jsonl"),
+        ("[41,2]", "query", "[judge(), $n]", "runs.jsonl", "--rubric", "suite.json"),
+        ("own in b", "audit", "suite.json", "runs.jsonl"),
+    ):
+        done = run_cli(*arguments, "--functions", "judge.py", cwd=tmp_path)
+        assert words in done.stdout
+        assert (done.returncode, 'no case is for the scenario "c"' in done.stderr) == (2, True)
 
 
 def test_an_unknown_check_is_refused():

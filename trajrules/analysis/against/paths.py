@@ -8,8 +8,7 @@ from itertools import islice
 
 from trajrules.analysis.against.names import names_tool, offer
 from trajrules.diagnostics import Finding
-from trajrules.language.lint import PathMention
-from trajrules.language.lint.notes import finding
+from trajrules.language.lint.notes import PathMention, finding
 from trajrules.language.lint.shapes import Into, Origin
 from trajrules.query.syntax import field_text
 from trajrules.trajectory import Trajectory
@@ -38,7 +37,7 @@ def _concerns(origin: Origin, tool: str) -> bool:
     return origin.tools is None or any(names_tool(name, tool) for name in origin.tools)
 
 
-def _values_at(origin: Origin, run: Trajectory) -> list[Json]:
+def values_at(origin: Origin, run: Trajectory) -> list[Json]:
     if origin.root in ("args", "result"):
         steps = [step for step in run.steps if _concerns(origin, step.tool)]
         values = [step.args if origin.root == "args" else step.peek_result() for step in steps]
@@ -63,7 +62,7 @@ def _declared(origin: Origin, run: Trajectory) -> Iterator[dict[str, Json]]:
             yield properties
 
 
-def _spelt(origin: Origin) -> str:
+def spelt(origin: Origin) -> str:
     return origin.root + "".join(
         _SPELLINGS[key] if isinstance(key, Into) else f".{field_text(str(key))}"
         for key in origin.keys
@@ -103,7 +102,7 @@ class PathSurvey:
     def add(self, run: Trajectory) -> None:
         for origin, parent in self._parents.items():
             if parent.missing:
-                for value in (*_values_at(origin, run), *_declared(origin, run)):
+                for value in (*values_at(origin, run), *_declared(origin, run)):
                     parent.see(value)
 
     def findings(self) -> Iterator[Finding]:
@@ -120,12 +119,12 @@ def _absence(origin: Origin, parent: _Parent, key: str | int | Into) -> tuple[st
     is_state = origin.root.endswith("_state") and not origin.keys
     if is_state and not parent.keys and parent.types <= {"null", "object"}:
         return f"no run records {origin.root}", "a check that reads it will give an error"
-    types = f"{_spelt(origin)} is only ever of type {' or '.join(sorted(parent.types))}"
+    types = f"{spelt(origin)} is only ever of type {' or '.join(sorted(parent.types))}"
     if key is Into.ITEMS:
-        return f"{where} has a list at {_spelt(origin)}", types
-    message = f"{where} has {_spelt(origin / key)}"
+        return f"{where} has a list at {spelt(origin)}", types
+    message = f"{where} has {spelt(origin / key)}"
     if "object" in parent.types:
         return message, offer(str(key), parent.keys, "keys there")
     if "list" in parent.types and type(key) is str:
-        return message, f"{_spelt(origin)} is a list: take its items first, with [*] or [0]"
+        return message, f"{spelt(origin)} is a list: take its items first, with [*] or [0]"
     return message, types

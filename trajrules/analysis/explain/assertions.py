@@ -63,7 +63,8 @@ class AssertionNotes:
 
         def part(view: RunView, slots: Slots) -> Note:
             try:
-                status = judge(view, slots).status
+                # On a copy, or what it works out would be kept, and its calls not seen.
+                status = judge(view, slots.copy()).status
             except PatternTimeout:
                 status = "error"
             found = notes(view, slots) + (say(view, slots) if status == "fail" else [])

@@ -10,6 +10,7 @@ from trajrules.jsontext import quote, shorten
 from trajrules.language.writing import to_yaml_text
 from trajrules.rubric import Rubric
 from trajrules.rubric.export import OneFile
+from trajrules.rubric.spelling import is_lowerable
 from trajrules.rules.assertions import Assertion, Group, ShorthandUse
 from trajrules.rules.rubric import CheckedRubric
 from trajrules.values import Json
@@ -66,7 +67,10 @@ def lowered_text(rubric: Rubric, names: tuple[str, ...] = ()) -> str:
 def _shorthands(assertion: Assertion) -> Iterator[str]:
     body = assertion.body
     if isinstance(body, ShorthandUse):
-        varying = ", which is lowered once its $query has a value" if body.queries else ""
-        yield f"{body.name}: {quote(body.operand)}{varying}"
+        yield f"{body.name}: {quote(body.operand)}"
+        if body.parts and not is_lowerable(body):
+            yield "No other keys can say this, so it stays a shorthand."
+        elif body.queries:
+            yield "What it stands for depends on the value of its $query."
     elif isinstance(body, Group):
         yield from (line for part in body.parts for line in _shorthands(part))

@@ -40,7 +40,8 @@ class Trace:
         try:
             yield names
         finally:
-            names += [note for of_loop in self.shown.values() for note in of_loop.values()]
+            for loop in sorted(self.shown, key=lambda it: it.depth if it else 0):
+                names += self.shown[loop].values()
             self.shown = around
 
     @contextmanager

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from trajrules.codes import ERRORS, WARNINGS
 from trajrules.diagnostics import Finding, did_you_mean
+from trajrules.language.lint.arguments import declare_parameters
 from trajrules.language.lint.assertions import check_assertion, check_rule
-from trajrules.language.lint.notes import Note, Notes, PathMention, ToolMention
+from trajrules.language.lint.notes import (
+    LabelMention,
+    Mention,
+    Note,
+    Notes,
+    PathMention,
+    ToolMention,
+    TypeMention,
+)
 from trajrules.language.lint.queries import Inferrer
 from trajrules.language.lint.shapes import ANY, RUN, STEP, Shape
 from trajrules.language.lint.yaml_text import check_yaml
@@ -15,10 +25,16 @@ from trajrules.places import Place
 from trajrules.query.checked import Query
 from trajrules.rules.assertions import Assertion
 from trajrules.rules.rubric import CheckedCheck, CheckedRubric
+from trajrules.wording import some_of
 
-__all__ = ["PathMention", "ToolMention", "lint", "lint_query", "mentions"]
+__all__ = ["lint", "lint_query", "mentions"]
 
-_CODE_OF_MENTION = {ToolMention: "unseen-tool", PathMention: "unseen-path"}
+_CODE_OF_MENTION = {
+    ToolMention: "unseen-tool",
+    PathMention: "unseen-path",
+    LabelMention: "unseen-scenario",
+    TypeMention: "type-mismatch",
+}
 
 
 def lint(rubric: CheckedRubric, earlier: Iterable[Finding] = ()) -> list[Finding]:
@@ -26,13 +42,26 @@ def lint(rubric: CheckedRubric, earlier: Iterable[Finding] = ()) -> list[Finding
     ignored = {
         it for case in _gradable(rubric) for check in case.checks for it in check.lint_ignore
     }
-    notes = [*_heeded(earlier, ignored), *_survey(rubric)]
-    return [note for note in notes if isinstance(note, Finding)]
+    inferrer = Inferrer()
+    found = [*_heeded(earlier, ignored), *_of_checks(rubric, inferrer)]
+    for example in rubric.examples:
+        found += _of_check(example.check, inferrer) if example.check else ()
+    found += [it for rule in rubric.unused_rules for it in _of_unused_rule(rule)]
+    found += _of_the_rest(rubric, inferrer)
+    return [note for note in dict.fromkeys(found) if isinstance(note, Finding)]
 
 
-def mentions(rubric: CheckedRubric) -> list[ToolMention | PathMention]:
-    """The tools and the paths that a rubric names, less those whose warnings are ignored."""
-    return [note for note in _survey(rubric) if not isinstance(note, Finding)]
+def mentions(rubric: CheckedRubric) -> Iterator[tuple[Mention, str | None]]:
+    """What it says of real runs, less what `lint_ignore` covers, each with a case that says it."""
+    inferrer, known = Inferrer(trusting=True), dict[Assertion | None, list[Note]]()
+    for scenario, case in rubric.cases.items() or [(None, rubric)]:
+        for check in case.checks:
+            if check.assertion not in known:
+                known[check.assertion] = _of_check(check, inferrer)
+            yield from (
+                (it, scenario) for it in known[check.assertion] if not isinstance(it, Finding)
+            )
+    yield from ((it, None) for it in _of_the_rest(rubric, inferrer) if not isinstance(it, Finding))
 
 
 def lint_query(query: Query, each: Query | None = None) -> list[Finding]:
@@ -48,17 +77,32 @@ def _gradable(rubric: CheckedRubric) -> list[CheckedRubric]:
     return list(rubric.cases.values()) or [rubric]
 
 
-def _survey(rubric: CheckedRubric) -> dict[Note, None]:
-    inferrer, notes, cases = Inferrer(), Notes(), _gradable(rubric)
-    kept: dict[Note, None] = {}
-    checks = [check for case in cases for check in case.checks]
-    checks += [example.check for example in rubric.examples if example.check]
-    for check in {check.assertion: check for check in checks}.values():  # cases share some
-        kept |= dict.fromkeys(_heeded(_of_check(check, inferrer), check.lint_ignore))
-    for rule in rubric.unused_rules:
-        kept |= dict.fromkeys(_of_unused_rule(rule))
+def _of_checks(rubric: CheckedRubric, inferrer: Inferrer) -> Iterator[Finding]:
+    """A finding in a shared check that only some cases bring about names them."""
+    known: dict[Assertion | None, list[Note]] = {}
+    places = {check.place for check in rubric.checks}
+    cases: dict[Finding, dict[str, None]] = {}
+    users: dict[Place, list[str]] = {}
+    shared: dict[Finding, Place] = {}
+    for scenario, case in rubric.cases.items() or [("", rubric)]:
+        for check in case.checks:
+            if check.assertion not in known:
+                known[check.assertion] = _of_check(check, inferrer)
+            users.setdefault(check.place, []).append(scenario)
+            for note in known[check.assertion]:
+                if isinstance(note, Finding):
+                    cases.setdefault(note, {})[scenario] = None
+                    shared |= {note: check.place} if check.place in places else {}
+    for note, scenarios in cases.items():
+        if note in shared and len(scenarios) < len(users[shared[note]]):
+            yield replace(note, message=f"{note.message}, in the case of {some_of([*scenarios])}")
+        else:
+            yield note
 
-    # `lint_ignore` belongs to a check, so any check may speak for what belongs to none.
+
+def _of_the_rest(rubric: CheckedRubric, inferrer: Inferrer) -> Iterator[Note]:
+    """What belongs to no check. `lint_ignore` does, so any check may speak for this."""
+    notes, cases = Notes(), _gradable(rubric)
     contexts = dict.fromkeys(context for case in cases for context in case.contexts)
     for query in filter(None, (context.error_when for context in contexts)):
         inferrer.enter(query.item, STEP)
@@ -71,10 +115,9 @@ def _survey(rubric: CheckedRubric) -> dict[Note, None]:
     for declared in rubric.functions:
         inferrer.function(declared, notes)
         check_yaml(notes, declared.place)
-    for case in cases:
-        _check_can_fail(case, notes)
-    ignored = {code for check in checks for code in check.lint_ignore}
-    return kept | dict.fromkeys(_heeded(notes, ignored))
+    _check_can_fail(rubric, notes)
+    ignored = {code for case in cases for check in case.checks for code in check.lint_ignore}
+    return _heeded(notes, ignored)
 
 
 def _of_unused_rule(rule: Assertion) -> Iterator[Finding]:
@@ -84,6 +127,7 @@ def _of_unused_rule(rule: Assertion) -> Iterator[Finding]:
         inferrer, notes = Inferrer(), Notes()
         loop = rule.quantifier.items.item if rule.quantifier else rule.scope.item
         inferrer.items[loop] = item
+        declare_parameters(rule, inferrer)
         check_rule(rule, inferrer, notes, False)
         return [note for note in notes if isinstance(note, Finding)]
 
@@ -101,7 +145,7 @@ def _heeded(notes: Iterable[Note], ignored: Collection[str]) -> Iterator[Note]:
             yield note
 
 
-def _of_check(check: CheckedCheck, inferrer: Inferrer) -> Notes:
+def _of_check(check: CheckedCheck, inferrer: Inferrer) -> list[Note]:
     notes = Notes()
     if check.assertion:
         check_assertion(check.assertion, inferrer, notes)
@@ -113,16 +157,25 @@ def _of_check(check: CheckedCheck, inferrer: Inferrer) -> Notes:
             hint = "an error cannot be ignored" if code in ERRORS else did_you_mean(code, WARNINGS)
             spot = (check.place / "lint_ignore" / position).location
             notes.report("unknown-code", spot, message, hint)
-    return notes
+    return list(_heeded(notes, check.lint_ignore))
 
 
 def _check_can_fail(rubric: CheckedRubric, notes: Notes) -> None:
-    checks = rubric.checks
-    if not checks or any(it.gating for it in checks) or any(it.faulty for it in rubric.documents):
+    """It is said once of a suite in which no case can, and else at each case that cannot."""
+    cases = _gradable(rubric)
+    safe = [
+        case
+        for case in cases
+        if not any(it.gating or (it.weight and case.pass_threshold) for it in case.checks)
+    ]
+    if any(it.faulty for it in rubric.documents):
         return
-    written = [check.place for check in checks if "checks" in check.place.path]
-    holders = [Place(it.document, it.path[:-1]) for it in written]
-    if holders and not (rubric.pass_threshold and any(check.weight for check in checks)):
+    for case in safe[:1] if len(safe) == len(cases) else safe:
+        written = [check.place for check in case.checks if "checks" in check.place.path]
+        if not written:
+            continue
+        place = Place(written[-1].document, written[-1].path[:-1])
+        place = case.case_place if case.case_place and len(safe) < len(cases) else place
         message = "no run can fail: no check is a gate, and no pass_threshold can be missed"
         hint = "make a check a gate, or set pass_threshold and give the checks weight"
-        notes.report("cannot-fail", holders[-1].key_location, message, hint)
+        notes.report("cannot-fail", place.key_location, message, hint)

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+from functools import partial
+
 from trajrules.codes import WARNINGS
 from trajrules.diagnostics import Finding
 from trajrules.language.lint import constant_tests, shapes
+from trajrules.language.lint.arguments import bind_arguments, check_arguments, check_filling
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import OperandLint
-from trajrules.language.lint.queries import Inferrer
+from trajrules.language.lint.queries import Inferrer, tested_names
 from trajrules.language.lint.shapes import ANY, Shape
 from trajrules.language.lint.shorthands import check_shorthand
 from trajrules.language.lint.yaml_text import check_yaml
-from trajrules.query.checked import Query
-from trajrules.rules.assertions import Assertion, Group, RuleUse, ShorthandUse, Test
+from trajrules.places import Place
+from trajrules.query.checked import Loop, Query
+from trajrules.query.scope import Scope
+from trajrules.rules.assertions import Assertion, Group, Message, RuleUse, ShorthandUse, Test
 from trajrules.values import is_number
 
+_DOLLAR_NAME = re.compile(r"\$([A-Za-z_]\w*)")
 _HANDED_ON = ("equals", "contains", "matches", "schema")
 
 
@@ -39,6 +47,7 @@ def check_assertion(
             check_assertion(part, inferrer, notes, negated is not (body.kind == "not"))
     elif isinstance(body, ShorthandUse):
         check_shorthand(assertion.scope, inferrer, notes, body, place / body.name, negated)
+        check_filling(body, inferrer, notes)
         for lowered in body.parts:
             _check_handed_on(lowered, inferrer, notes)
         if (
@@ -48,13 +57,11 @@ def check_assertion(
         ):
             constant_tests.check_options(notes, test, body.operand, place / body.name)
     elif isinstance(body, RuleUse):
-        check_rule(body.parts[0], inferrer, notes, negated)
-        inferrer.check_unused((argument.variable for argument in body.arguments), notes)
-        for query in (it for argument in body.arguments for it in argument.queries):
-            if not any(argument.variable.value is query for argument in body.arguments):
-                inferrer.infer(query, notes)
-    for hole in assertion.message.holes if assertion.message else ():
-        inferrer.infer(hole, notes)
+        bind_arguments(body, inferrer)
+        _check_use(assertion, body, inferrer, notes, negated)
+        check_arguments(body, assertion.scope, inferrer, notes)
+    if assertion.message:
+        _check_message(assertion.message, assertion.scope, inferrer, notes)
     constant_tests.check_partial(notes, assertion)
     inferrer.check_unused(assertion.variables, notes)
     if around:  # its `when` says nothing about the item beyond it
@@ -66,10 +73,7 @@ def _check_handed_on(lowered: Assertion, inferrer: Inferrer, notes: Notes) -> No
     body = lowered.body
     _enter(lowered, inferrer, Notes(), False)
     if isinstance(body, RuleUse):
-        for argument in body.arguments:
-            for query in (*argument.queries, argument.variable.value):
-                if isinstance(query, Query):
-                    inferrer.infer(query, notes)
+        check_arguments(body, lowered.scope, inferrer, notes)
     elif isinstance(body, Test) and body.comparisons[0].name in _HANDED_ON:
         _compare(body, lowered, inferrer, notes)
     elif isinstance(body, Test):
@@ -83,6 +87,51 @@ def _check_normalize(test: Test, inferrer: Inferrer, notes: Notes) -> None:
     if test.normalize:
         inferrer.enter(test.normalize.current, shapes.STRING)
         inferrer.infer(test.normalize, notes)
+        if test.normalize.node and not test.normalize.node.reads_current():
+            message = "this 'normalize' never reads the string, so it makes all strings equal"
+            notes.report("always-holds", test.normalize.locate, message, "the string is @")
+
+
+def _check_message(message: Message, scope: Scope, inferrer: Inferrer, notes: Notes) -> None:
+    own = Notes()
+    for hole in message.holes:
+        inferrer.infer(hole, own)
+    notes.include(own, forbidding=True)  # it may well speak of a tool that must not be called
+    check_yaml(notes, message.place)
+    for name in _DOLLAR_NAME.finditer(message.text):
+        is_plain = not any(0 <= name.start() - it.offset < len(it.text) for it in message.holes)
+        if is_plain and name[1] in scope.visible and "{{" not in message.text:
+            spot = partial(message.place.location, *name.span())
+            hint = f"for its value, write {{{name[0]}}}"
+            notes.report("unevaluated-query", spot, f"{name[0]} is taken as text", hint)
+
+
+def _check_use(
+    assertion: Assertion, use: RuleUse, inferrer: Inferrer, notes: Notes, negated: bool
+) -> None:
+    """A finding in the rule that only these arguments bring about says where they are given."""
+    own, without = Notes(), Notes()
+    check_rule(use.parts[0], inferrer, own, negated)
+    inside = {note for note in own if isinstance(note, Finding) and _is_in(note, use.rule)}
+    if inside and "with" in assertion.written and not inferrer.declared:
+        unknowing = Inferrer()
+        unknowing.items |= inferrer.items
+        unknowing.declared |= {argument.variable: ANY for argument in use.arguments}
+        check_rule(use.parts[0], unknowing, without, negated)
+    else:
+        inside.clear()
+    where, inside = (assertion.place / "with").key_location(), inside.difference(without)
+    at = f"{where.file}:{where.line}" if where.line else where.path
+    for note in own:
+        if isinstance(note, Finding) and note in inside:
+            notes.add(replace(note, message=f"{note.message}, with the arguments at {at}"))
+        else:
+            notes.add(note)
+
+
+def _is_in(finding: Finding, place: Place) -> bool:
+    found, around = finding.location, place.location()
+    return found.file == around.file and found.path.startswith(f"{around.path}.")
 
 
 def check_rule(rule: Assertion, inferrer: Inferrer, notes: Notes, negated: bool) -> None:
@@ -100,8 +149,10 @@ def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool
     """Give the inferrer the shape of the item that an assertion's body sees."""
     own = Notes()
     if quantifier := assertion.quantifier:
-        lists = [(quantifier.kind, quantifier.items, quantifier.loop)]
-        lists += [("pair", among.items, among.loop)] if (among := quantifier.among) else []
+        lists: list[tuple[str, Query, Loop]] = [
+            (quantifier.kind, quantifier.items, quantifier.loop)
+        ]
+        lists += [("among", among.items, among.loop)] if (among := quantifier.among) else []
         for kind, query, loop in lists:
             items = inferrer.infer(query, own)
             if not items.projected:  # a loop over null is an error, but one over nothing is skipped
@@ -109,6 +160,7 @@ def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool
             inferrer.enter(loop, _item_of(kind, query, items, own))
     if assertion.when:
         guard = inferrer.infer(assertion.when, own, "condition")
+        inferrer.tested |= tested_names(assertion.when, is_condition=True)
         if (item := assertion.when.item) and item in inferrer.items:
             inferrer.items[item] = shapes.narrowed(inferrer.items[item], guard)
     notes.include(own, forbidding=negated)
@@ -123,8 +175,9 @@ def _item_of(kind: str, query: Query, items: Shape, notes: Notes) -> Shape:
         hint = "for an object, use values(...) or keys(...); for a condition, use 'when'"
         notes.report("type-mismatch", spot, message, hint)
         return ANY
+    notes.need(items, ["list"], spot, f"'{kind}'")
     of_calls = item.origin is not None and item.origin.root in ("args", "result")
-    if kind != "some" and items.dropped and of_calls:
+    if kind in ("each", "pair") and items.dropped and of_calls:
         message = f"'{kind}' never sees the items that lack {items.dropped}"
         hint = f"loop over the items themselves, and move {items.dropped} to the query"
         notes.report("dropped-values", spot, message, hint)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from trajrules.language.lint import shapes
-from trajrules.language.lint.equality import check_case, check_equality, is_tool
+from trajrules.language.lint.equality import check_case, check_equality, is_tool, mention_label
 from trajrules.language.lint.fields import field_shape
-from trajrules.language.lint.notes import ToolMention
-from trajrules.language.lint.patterns import check_pattern
+from trajrules.language.lint.notes import TYPE_TEST, ToolMention
+from trajrules.language.lint.patterns import check_pattern, check_tool_name
 from trajrules.language.lint.shapes import (
     ANY,
     NUMBER,
@@ -23,9 +23,11 @@ from trajrules.language.lint.shapes import (
 )
 from trajrules.language.lint.source import Source
 from trajrules.query import functions
+from trajrules.query.errors import QueryError
 from trajrules.query.functions import Function
 from trajrules.query.kinds import Kind
 from trajrules.query.syntax import Node
+from trajrules.query.value_functions import to_time
 from trajrules.values import type_name
 
 _TYPE_NAMES = frozenset({"null", "boolean", "number", "string", "array", "object"})
@@ -36,10 +38,24 @@ _OF_KIND = {
     Kind.LIST: list_of(ANY),
     Kind.STEPS: shapes.STEPS,
 }
+_TEXTS = list_of(STRING)
+_COMMAND = {
+    **dict.fromkeys(("program", "stdin"), STRING.or_null()),
+    **dict.fromkeys(("args", "flags", "writes"), _TEXTS),
+}
+_EFFECTS = dict.fromkeys(("reads", "edits", "overwrites", "deletes", "wipes"), _TEXTS)
+_WITH_EFFECTS = shapes.record(_COMMAND | _EFFECTS | {"text": STRING}, "a command")
 _FIXED = {
     **dict.fromkeys(("abs", "add", "sub", "mul", "div", "sum"), NUMBER),
     **dict.fromkeys(("avg", "to_number"), NUMBER.or_null()),
-    **dict.fromkeys(("keys", "split", "find_all", "changed_paths"), list_of(STRING)),
+    **dict.fromkeys(("keys", "split", "find_all", "changed_paths", "banned_commands"), _TEXTS),
+    "numbers": list_of(NUMBER),
+    "leaves": list_of(shapes.of_type("string", "number", "boolean")),
+    **dict.fromkeys(("zip", "items"), list_of(list_of(ANY, "a pair"))),
+    "unread_edits": list_of(_TEXTS),
+    "commands": list_of(shapes.record(_COMMAND, "a command")),
+    **dict.fromkeys(("command_effects", "call_effects"), list_of(_WITH_EFFECTS)),
+    "reply_used_by": list_of(NUMBER.or_null()),
     "lower": replace(STRING, case="lower"),
     "upper": replace(STRING, case="upper"),
     "type": replace(STRING, noun="a type's name", choices=_TYPE_NAMES),
@@ -63,10 +79,17 @@ def call_shape(source: Source, call: Node, function: Function, arguments: Sequen
             f"map(&{dropped}, LIST) makes that an error; a filter, [?{dropped}], says it is meant"
         )
         source.report("dropped-values", call, message, hint)
-    elif call.value in ("matches", "find_all"):
+    elif call.value in ("matches", "find_all", "regex_replace"):
         for text in arguments[1].texts or ():
             check_pattern(source.notes, arguments[0], text, searching=call.value == "matches")
-        result = _implying(result, arguments[0], _names(arguments[1], "pattern"))
+        if call.value != "regex_replace":
+            result = _implying(result, arguments[0], _names(arguments[1], "pattern"))
+    elif call.value == "glob":
+        result = _glob(source, result, *arguments)
+    elif call.value == "to_time":
+        _check_time(source, arguments[0])
+    elif call.value == "type":
+        source.notes.need(arguments[0], ANY.types, source.spot(call), TYPE_TEST)
     elif call.value in _NAME_TESTS:
         result = _search(source, call, result, *arguments)
     if len(arguments) == 1 and arguments[0].identity:
@@ -85,6 +108,11 @@ def _check_argument(
     elif item_types and argument.items().cannot_be(*item_types):
         found = f"a list in which each item is {argument.items().describe()}"
     else:
+        spot, use = source.spot(call.children[position]), f"{call.value}()"
+        if allowed:
+            source.notes.need(argument, allowed, spot, use)
+        if item_types:
+            source.notes.need(argument.items(), item_types, spot, use)
         return
     message = f"{call.value}() needs {parameter.wanted}, and this is {found}"
     hint = "to_string(...) gives any value as text" if "string" in allowed else ""
@@ -113,6 +141,10 @@ def _result(name: str, function: Function, arguments: Sequence[Shape]) -> Shape:
             merged = shapes.either(arguments)
             known = None if merged.fields is None else dict.fromkeys(merged.fields, ANY)
             return replace(shapes.OBJECT, fields=known, written=merged.written)
+        case "get" if "object" not in first.types or arguments[1].present == {"number"}:
+            return first.items().or_null()
+        case "get" if "list" in first.types and "number" in arguments[1].types:
+            return ANY
         case "get":
             keys = arguments[1].texts or ()
             if len(keys) != 1:
@@ -158,4 +190,28 @@ def _search(source: Source, call: Node, result: Shape, subject: Shape, wanted: S
             notes.report("literal-wildcard", text.spot, message, "leave it out")
         elif is_tool(subject):
             notes.add(ToolMention(ToolName(form.format(text.value), "wildcard"), text.spot))
+        mention_label(notes, subject, ToolName(form.format(text.value), "wildcard"), text.spot)
     return _implying(result, subject, _names(wanted, "wildcard", form))
+
+
+def _glob(source: Source, result: Shape, subject: Shape, patterns: Shape) -> Shape:
+    sides = [patterns] * ("string" in patterns.types) + [patterns.items()] * (
+        "list" in patterns.types
+    )
+    names = set()
+    for text in (it for side in sides for it in side.texts or ()):
+        names.add(name := ToolName(text.value, "wildcard" if "*" in text.value else "exact"))
+        check_case(source.notes, subject, text)
+        mention_label(source.notes, subject, name, text.spot)
+        if is_tool(subject):
+            check_tool_name(source.notes, name, text.spot)
+    is_known = all(side.texts is not None for side in sides)
+    return _implying(result, subject, frozenset(names) if is_known else None)
+
+
+def _check_time(source: Source, argument: Shape) -> None:
+    for text in argument.texts or ():
+        try:
+            to_time(text.value)
+        except QueryError as error:
+            source.notes.report("type-mismatch", text.spot, str(error))

@@ -6,16 +6,39 @@ import re
 
 from trajrules.diagnostics import nearest
 from trajrules.jsontext import quote
-from trajrules.language.lint.notes import Notes, ToolMention
+from trajrules.language.lint.notes import (
+    EQUALITY,
+    ORDERING,
+    LabelMention,
+    Notes,
+    ToolMention,
+    TypeMention,
+)
 from trajrules.language.lint.shapes import ROLE, TOOL, Shape, Spot, Text, ToolName
 from trajrules.trajectory.parsing import ROLES
 
 _NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+TIME_HINT = "put both sides in to_time(...)"
 _OTHER_WORDS = {**ROLES, "list": "array", "dict": "object", "str": "string", "int": "number"}
 
 
 def is_tool(shape: Shape) -> bool:
     return shape.noun == TOOL.noun
+
+
+def mention_label(notes: Notes, subject: Shape, name: ToolName, spot: Spot) -> None:
+    if subject.identity in ("run.scenario", "run.model"):
+        notes.add(LabelMention(subject.identity.removeprefix("run."), name, spot))
+
+
+def _mention_types(notes: Notes, spot: Spot, left: Shape, right: Shape, use: str) -> None:
+    if left.free_origin and right.free_origin:
+        notes.add(TypeMention(left.free_origin, right.free_origin, spot, use))
+        return
+    for subject, other in ((left, right), (right, left)):
+        if types := other.present & ({"number", "string"} if use == ORDERING else other.present):
+            notes.need(subject, types, spot, use)
 
 
 def check_distinct(notes: Notes, spot: Spot, left: Shape, right: Shape, nested: bool) -> None:
@@ -35,6 +58,7 @@ def check_equality(
     for subject, other in ((left, right), (right, left)):
         for text in other.texts or ():
             _check_text(notes, subject, text, ignore_case)
+    _mention_types(notes, spot, left, right, EQUALITY)
     if left.present and right.present and left.present.isdisjoint(right.present):
         message = f"{left.describe()} never equals {right.describe()}"
         notes.report("never-equal", spot, message, _type_hint(left, right))
@@ -55,8 +79,8 @@ def _check_text(notes: Notes, subject: Shape, text: Text, ignore_case: bool) -> 
     value = text.value.casefold() if ignore_case else text.value
     if is_tool(subject):
         if "*" in value:
-            message = f"* is a wildcard only in a shorthand, so no tool is named {quote(value)}"
-            hint = "use starts_with(tool, ...) or matches(tool, ...)"
+            message = f"* is no wildcard here, so no tool is named {quote(value)}"
+            hint = "use glob(tool, ...) or starts_with(tool, ...)"
             notes.report("literal-wildcard", text.spot, message, hint)
         elif ignore_case:
             notes.add(ToolMention(ToolName(f"(?i)^{re.escape(value)}$", "pattern"), text.spot))
@@ -66,6 +90,7 @@ def _check_text(notes: Notes, subject: Shape, text: Text, ignore_case: bool) -> 
         _report_choice(notes, subject, subject.choices, text)
     elif not ignore_case:
         check_case(notes, subject, text)
+        mention_label(notes, subject, ToolName(value), text.spot)
 
 
 def _report_choice(notes: Notes, subject: Shape, choices: frozenset[str], text: Text) -> None:
@@ -101,8 +126,14 @@ def check_ordering(notes: Notes, spot: Spot, left: Shape, right: Shape) -> None:
         hint = "count it with length(...)" if counting else "order two numbers, or two strings"
         notes.report("type-mismatch", spot, message, hint)
         return
-    for text in (*(left.texts or ()), *(right.texts or ())):
-        if _NUMERAL.fullmatch(text.value):
+    texts = (*(left.texts or ()), *(right.texts or ()))
+    if not any(TIMESTAMP.match(text.value) or _NUMERAL.fullmatch(text.value) for text in texts):
+        _mention_types(notes, spot, left, right, ORDERING)
+    for text in texts:
+        if TIMESTAMP.match(text.value):
+            message = f"{quote(text.value)} is ordered as text, which ignores offsets from UTC"
+            notes.report("text-ordering", text.spot, message, TIME_HINT)
+        elif _NUMERAL.fullmatch(text.value):
             message = f"{quote(text.value)} is text, and as text '10' comes before '9'"
             hint = f"drop the quotes; inside a query, write `{text.value}` and use to_number(...)"
             notes.report("text-ordering", text.spot, message, hint)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from trajrules.diagnostics import did_you_mean
 from trajrules.language.lint.notes import PathMention
 from trajrules.language.lint.shapes import ANY, MESSAGE, NULL, RUN, STEP, Origin, Shape
+from trajrules.language.lint.similarity import slip_for
 from trajrules.language.lint.source import Source
 from trajrules.query.syntax import Node, field_text, literal_text
 from trajrules.trajectory import MESSAGE_FIELDS, RUN_FIELDS, STEP_FIELDS, USAGE_FIELDS
@@ -101,6 +102,8 @@ class FieldAccess:
 
     def _report_absence(self, variables: Container[str]) -> None:
         owner, name = self._owner, self._name
+        if owner.is_argument and "object" in owner.types and not slip_for(name, owner.fields or ()):
+            return
         if "object" in owner.types:
             code = "unknown-field"
             message = f"{owner.noun or 'this object'} has no field '{name}'"

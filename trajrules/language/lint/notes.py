@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec import Struct
 from trajrules import diagnostics
 from trajrules.diagnostics import Finding
 from trajrules.jsontext import shorten
-from trajrules.language.lint.shapes import Origin, Spot, ToolName
+from trajrules.language.lint.shapes import Origin, Shape, Spot, ToolName
 
 _LONGEST_SENTENCE = 400
 _SOFTER = {
@@ -35,7 +35,26 @@ class PathMention(Struct, frozen=True):
     spot: Spot
 
 
-Note = Finding | ToolMention | PathMention
+class LabelMention(Struct, frozen=True):
+    """Text that the run's `field`, `scenario` or `model`, is compared with."""
+
+    field: str
+    name: ToolName
+    spot: Spot
+
+
+class TypeMention(Struct, frozen=True):
+    """Free-form data that its `use` needs to have one of some types, or that of `other` data."""
+
+    origin: Origin
+    other: frozenset[str] | Origin
+    spot: Spot
+    use: str
+
+
+EQUALITY, ORDERING, TYPE_TEST = "an equality", "an ordering", "type()"
+Mention = ToolMention | PathMention | LabelMention | TypeMention
+Note = Finding | Mention
 
 
 def finding(code: str, spot: Spot, message: str, hint: str = "") -> Finding:
@@ -57,6 +76,11 @@ class Notes:
 
     def report(self, code: str, spot: Spot, message: str, hint: str = "") -> None:
         self.add(finding(code, spot, message, hint))
+
+    def need(self, value: Shape, types: Iterable[str], spot: Spot, use: str) -> None:
+        """Leave it to the runs to show whether free-form data has one of these types."""
+        if value.free_origin:
+            self.add(TypeMention(value.free_origin, frozenset(types), spot, use))
 
     def soften(self) -> None:
         """Make warnings of the mismatches that grading will show as a failure or an error."""

@@ -69,6 +69,8 @@ class OperandLint:
             hint = "put the query in to_string(...), or test one part of the value"
             self._notes.report("type-mismatch", place.key_location, message, hint)
             value = ANY
+        elif wanted:
+            self._notes.need(value, wanted, place.key_location, name)
         if name == "equals":
             self._equal(value, operand, place)
         elif name == "contains":

@@ -7,7 +7,7 @@ import re
 from trajrules.jsontext import quote
 from trajrules.language.lint.equality import is_tool
 from trajrules.language.lint.notes import Notes, ToolMention
-from trajrules.language.lint.shapes import Shape, Text, ToolName
+from trajrules.language.lint.shapes import Shape, Spot, Text, ToolName
 from trajrules.query.errors import PatternTimeout, QueryMistake
 from trajrules.query.patterns import compile_pattern
 
@@ -15,6 +15,16 @@ from trajrules.query.patterns import compile_pattern
 _DOUBLED = re.compile(r"(?<!\\)\\\\(?:[dsw][+*{?]|b$)")
 # Without these, a pattern that matches the empty text matches at the start of any other.
 _CONDITIONS = re.compile(r"[$]|\\[bBZz]|\(\?[=!<(]|\(\*|[*+?}]\+|\(\?>")
+_PATTERN_OR_LIST = re.compile(r"[,|^$?\[\]()\\]|\.\+|^\.\*|[_-]\.\*|^\s|\s$")
+
+
+def check_tool_name(notes: Notes, name: ToolName, spot: Spot, forbidden: bool = False) -> None:
+    """A name in which `*` is a wildcard, and which may have been meant for more than that."""
+    if _PATTERN_OR_LIST.search(name.text):
+        message = f"{quote(name.text)} is taken as one tool's name, in which only * is special"
+        notes.report("odd-tool-name", spot, message, "list several in [a, b]")
+    else:
+        notes.add(ToolMention(name, spot, forbidden))
 
 
 def check_pattern(

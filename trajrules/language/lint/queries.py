@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace as replace_fields
 from itertools import count
 from typing import Literal
 
 from msgspec.structs import replace
 
+from trajrules.diagnostics import Finding
 from trajrules.language.lint import shapes
 from trajrules.language.lint.calls import call_shape, equality_shape, values_of
 from trajrules.language.lint.equality import check_distinct, check_equality, check_ordering
 from trajrules.language.lint.fields import FieldAccess
-from trajrules.language.lint.notes import Notes, PathMention
+from trajrules.language.lint.notes import Note, Notes, PathMention
 from trajrules.language.lint.shapes import ANY, BOOLEAN, RUN, STEP, Into, Shape, either, list_of
 from trajrules.language.lint.source import Source
 from trajrules.language.lint.syntax_traps import SyntaxTraps
@@ -23,17 +25,27 @@ from trajrules.query.syntax import Node
 
 Role = Literal["value", "condition", "let"]
 _ON_A_LIST = ("project", "filter", "flatten")
+_MOST_CALLS_DEEP = 2  # following arguments further down could take exponential time
 
 
 class Inferrer:
-    """The shapes of a rubric's queries. `items` has that of each loop's item."""
+    """The shapes of a rubric's queries. `items` has that of each loop's item.
 
-    def __init__(self) -> None:
+    What follows a test of a name may never meet the value that the name has here. So unless it is
+    `trusting`, nothing is known of an argument that its rule or its function tests.
+    """
+
+    def __init__(self, trusting: bool = False) -> None:
         self.items: dict[Loop | None, Shape] = {None: RUN}
+        self.tested: set[Loop | Variable] = set()
+        self.arguments: set[Variable] = set()
+        self.declared: dict[Variable, Shape] = {}  # parameters of which only the type is known
+        self.trusting = trusting
         self._known: dict[tuple[Variable, Shape | None], tuple[Shape, Notes]] = {}
         self._functions: dict[Declared, tuple[Shape, Notes]] = {}
         self._used: set[Place] = set()
         self._numbers = count()
+        self._calls_deep = 0
 
     def new_item(self, shape: Shape) -> Shape:
         return replace(shape, identity=f"item{next(self._numbers)}")
@@ -54,30 +66,74 @@ class Inferrer:
         """A `let` is inferred when first used, and again if a `when` has narrowed its item."""
         if not isinstance(target, Variable):
             return self.items.get(target, ANY) if target else ANY
+        if target in self.declared:
+            return self.declared[target]
         key, value = (target, self.items.get(target.loop)), target.value
+        is_argument = target in self.arguments
         if key not in self._known:
             self._used.add(value.place)
             own = Notes()
             if not isinstance(value, Constant):
-                shape = self.infer(value, own, "let")
-            else:  # a null stands in for a value that is refused, or yet to be given
-                shape = ANY if value.value is None else shapes.constant(value.value, value.place)
+                shape = self.infer(value, own, "value" if is_argument else "let")
+            elif value.value is None:  # it stands in for one that is refused, or yet to be given
+                shape = ANY
+            else:
+                shape = shapes.constant(value.value, value.place, is_argument)
             self._known[key] = shape, own
         notes.include(self._known[key][1])
-        return self._known[key][0]
+        is_hidden = is_argument and target in self.tested and not self.trusting
+        return ANY if is_hidden else self._known[key][0]
 
-    def function(self, declared: Declared, notes: Notes) -> Shape:
+    def function(self, declared: Declared, notes: Notes, arguments: Sequence[Shape] = ()) -> Shape:
+        """Its value for any arguments or, if there is one for each parameter, for those."""
         if declared not in self._functions:
             own = Notes()
             shape = self.infer(declared.body, own) if declared.body else ANY
             self._functions[declared] = replace(shape, identity="", implies=None), own
-        notes.include(self._functions[declared][1])
-        return self._functions[declared][0]
+        shape, general = self._functions[declared]
+        is_given = arguments and len(arguments) == len(declared.parameters)
+        if not (declared.body and is_given) or self._calls_deep == _MOST_CALLS_DEEP:
+            notes.include(general)
+            return shape
+        hidden = set() if self.trusting else tested_names(declared.body)
+        for parameter, argument in zip(declared.parameters, arguments, strict=True):
+            self.items[parameter] = ANY if parameter in hidden else argument
+        own = Notes()
+        self._calls_deep += 1
+        shape = self.infer(declared.body, own)
+        self._calls_deep -= 1
+        for parameter in declared.parameters:
+            del self.items[parameter]
+        always = [note for note in general if isinstance(note, Finding)]
+        for note in filter(None, (*always, *(_for_one_call(it, always) for it in own))):
+            notes.add(note)
+        return shape
 
     def check_unused(self, variables: Iterable[Variable], notes: Notes) -> None:
         for variable in variables:
             if variable.value.place not in self._used:
                 self.variable(variable, notes)
+
+
+def _for_one_call(note: Note, always: list[Finding]) -> Note | None:
+    """A function may be meant for values of several kinds, so one call shows no certain mistake."""
+    if not isinstance(note, Finding) or note.severity != "error" or note in always:
+        return note
+    if note.code == "unknown-field" and not note.hint.startswith("did you mean"):
+        return None
+    return replace_fields(note, code="always-null", severity="warning")
+
+
+def tested_names(query: Query, is_condition: bool = False) -> set[Loop | Variable]:
+    """Those whose truth, type or length it tests, or which it compares with a literal."""
+    subjects = [query.node] if is_condition and query.node else []
+    for node in query.node.walk() if query.node else ():
+        has_literal = node.kind == "compare" and any(it.kind == "literal" for it in node.children)
+        measures = node.kind == "call" and node.value in ("type", "length")
+        if has_literal or measures or node.kind in ("and", "or", "not"):
+            subjects += node.children
+    names = (query.names.get(node.value) for node in subjects if node.kind == "variable")
+    return set(filter(None, names))
 
 
 class _Inference:
@@ -308,7 +364,7 @@ class _Inference:
         function = self._query.function(node.value)
         arguments = [self.shape(child, current) for child in node.children]
         if declared := self._query.functions.get(node.value):
-            return self._inferrer.function(declared, self._notes)
+            return self._inferrer.function(declared, self._notes, arguments)
         if function is None or len(arguments) < len(function.parameters):
             return ANY
         if len(arguments) > len(function.parameters) and not function.variadic:

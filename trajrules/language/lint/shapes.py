@@ -71,6 +71,7 @@ class Shape(Struct, frozen=True, eq=False):
     texts: tuple[Text, ...] | None = None  # the same, where the rubric spells them out
     case: str = ""  # "lower" or "upper"
     written: bool = False  # a constant, which a rubric that extends this one may replace
+    is_argument: bool = False  # a constant under `with`: it may lack a key that a rule reads
     identity: str = ""  # shapes that share one are the very same value
     origin: Origin | None = None
     tools: frozenset[ToolName] | None = None  # of a step: which calls it can be
@@ -86,6 +87,11 @@ class Shape(Struct, frozen=True, eq=False):
     def cannot_be(self, *types: str) -> bool:
         """Whether it has some type other than null, and never one of these."""
         return bool(self.present) and self.types.isdisjoint(types)
+
+    @property
+    def free_origin(self) -> Origin | None:
+        """Where it lies, if only the runs can show its type."""
+        return self.origin if self.present == ANY.present and not self.written else None
 
     def or_null(self) -> Shape:
         return self if "null" in self.types else replace(self, types=self.types | {"null"})
@@ -163,26 +169,39 @@ RUN = replace(
 )
 
 
+def of_schema(schema: Json) -> Shape:
+    """The types that a JSON Schema allows."""
+    named = schema.get("type") if type(schema) is dict else None
+    names = named if type(named) is list else [named]
+    types = [{"integer": "number", "array": "list"}.get(str(it), str(it)) for it in names]
+    return of_type(*types) if types and ANY.types.issuperset(types) else ANY
+
+
 def window(name: str) -> Shape:
     """`$before` or `$after`."""
     return record({"steps": STEPS, "messages": MESSAGES}, f"${name}")
 
 
-def constant(value: Json, place: Place | Spot) -> Shape:
+def constant(value: Json, place: Place | Spot, is_argument: bool = False) -> Shape:
     """The shape of written data. With a place, each of its strings knows its own position."""
 
     def part(key: str | int) -> Shape:
-        return constant(value[key], place if callable(place) else place / key)
+        return constant(value[key], place if callable(place) else place / key, is_argument)
 
     shape = of_type(type_name(value))
     if type(value) is str:
         spot = place if callable(place) else partial(place.location, 0)
         shape = replace(shape, texts=(Text(value, spot),))
     elif type(value) is list:
-        shape = list_of(either(map(part, range(len(value)))))
+        items = list(map(part, range(len(value))))
+        item, rows = either(items), [it.fields for it in items if it.fields is not None]
+        if len(rows) > 1:
+            columns = {key: either(row.get(key, NULL) for row in rows) for key in item.fields or ()}
+            item = replace(item, fields=columns)
+        shape = list_of(item)
     elif type(value) is dict:
         shape = record({key: part(key) for key in value})
-    return replace(shape, written=True)
+    return replace(shape, written=True, is_argument=is_argument)
 
 
 def _shared(values: Iterable[_T], otherwise: _T) -> _T:
@@ -223,6 +242,7 @@ def either(shapes: Iterable[Shape]) -> Shape:
         _shared((shape.choices for shape in strings), None),
         texts,
         written=any(shape.written for shape in options),
+        is_argument=any(shape.is_argument for shape in options),
         origin=_shared((shape.origin for shape in present if not shape.written), None),
         tools=tools,
     )

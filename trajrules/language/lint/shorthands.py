@@ -8,13 +8,15 @@ from functools import partial, reduce
 from operator import truediv
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from trajrules.jsontext import quote
 from trajrules.language.filling import deciding_holes
-from trajrules.language.lint.notes import Notes, PathMention, ToolMention
+from trajrules.language.lint.notes import Notes, PathMention
 from trajrules.language.lint.operands import OperandLint, check_unevaluated
-from trajrules.language.lint.patterns import check_pattern
+from trajrules.language.lint.patterns import check_pattern, check_tool_name
 from trajrules.language.lint.queries import Inferrer
-from trajrules.language.lint.shapes import ANY, STRING, Into, Origin, Text, ToolName
+from trajrules.language.lint.shapes import ANY, STRING, Into, Origin, Shape, Text, ToolName
 from trajrules.language.operands import OperandChecker
 from trajrules.language.shorthands import OPTIONS
 from trajrules.language.shorthands.shorthand import calls_of
@@ -38,7 +40,6 @@ _NAMING_TOOLS = (
 )
 _TOOL_KEYS = ("tool", "by", "results", "only")
 _ARGUMENT_KEYS = ("args", "arg", "per")
-_PATTERN_OR_LIST = re.compile(r"[,|^$?\[\]()\\]|\.\+|^\.\*|[_-]\.\*|^\s|\s$")
 _QUERY_HINT = "for its value, write {$query: ...}"
 
 
@@ -82,28 +83,25 @@ def _keys(path: str) -> list[str | int]:
     return [int(key) if is_index(key) else key for key in path.split(".")]
 
 
-def _mention_path(notes: Notes, origin: Origin, path: _Part, *, spreads: bool = False) -> None:
-    """A path that `spreads` passes through lists, and may have a `*`."""
+def _mention_path(notes: Notes, origin: Origin, path: _Part, *, spreads: bool = False) -> Shape:
+    """The shape of its value. A path that `spreads` passes through lists, and may have a `*`."""
     offset = 0
     for key in _keys(path.value):
         if spreads and (key == "*" or str(key).startswith("-")):
-            return
+            return ANY
         if spreads and offset and type(key) is str:
             origin /= Into.ITEMS_IF_LIST
         origin /= key
         notes.add(PathMention(origin, partial(path.place.location, offset)))
         offset += len(str(key)) + 1
+    return replace(ANY, origin=origin)
 
 
 def _check_tool(scope: Scope, notes: Notes, tool: _Part, forbidden: bool) -> None:
     name, where = tool.value, tool.place
     if name.startswith("$") and check_unevaluated(scope, notes, name, where, _QUERY_HINT):
         return
-    if _PATTERN_OR_LIST.search(name):
-        message = f"{quote(name)} is taken as one tool's name, in which only * is special"
-        notes.report("odd-tool-name", where.location, message, "list several in [a, b]")
-    else:
-        notes.add(ToolMention(_tool_name(name), where.location, forbidden))
+    check_tool_name(notes, _tool_name(name), where.location, forbidden)
 
 
 def _check_args(scope: Scope, inferrer: Inferrer, notes: Notes, call: _Part, whole: _Part) -> None:
@@ -137,7 +135,9 @@ def _check_paths(scope: Scope, notes: Notes, name: str, whole: _Part) -> None:
             path.value.startswith("$")
             and check_unevaluated(scope, notes, path.value, path.place, _QUERY_HINT)
         ):
-            _mention_path(notes, _arguments_of(whole / "tool"), path, spreads=True)
+            value = _mention_path(notes, _arguments_of(whole / "tool"), path, spreads=True)
+            if name == "total_at_most" and path == whole / "arg":
+                notes.need(value, ["number", "list"], path.place.location, name)
     for path in (whole / "except").texts() if name == "state_unchanged" else ():
         # Its last key may be one that a run adds or removes, but what holds that key is in both.
         around = path._replace(value=path.value.rpartition(".")[0])
