@@ -1,11 +1,13 @@
 """The README and the reference say what the product does."""
 
+import inspect
 import re
 import shutil
 
 import pytest
 from click.testing import CliRunner
 
+import trajrules
 from tests.support import ROOT
 from trajrules import limits
 from trajrules.cli import COMMANDS, main
@@ -76,3 +78,22 @@ def test_every_command_has_help_with_an_example(command):
     result = CliRunner().invoke(main, [command, "--help"])
     assert result.exit_code == 0
     assert re.search(rf"Example.*trajrules.*{command}", result.output, re.DOTALL)
+
+
+def test_the_api_page_has_every_public_name_with_its_real_parameters():
+    text = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in trajrules.__all__ if not re.search(rf"`{name}\b", text)] == []
+    for name, listed in re.findall(r"`(\w+)\(([^)]+)\)`", text):
+        if name in trajrules.__all__ and name != "Rubric":
+            real = inspect.signature(getattr(trajrules, name)).parameters
+            assert set(re.findall(r"(?<![*\w])\w+", listed)) <= set(real), name
+
+
+def test_the_python_checks_page_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    names = {"__name__": "builtins"}
+    exec("\n".join(blocks(ROOT / "docs" / "python-checks.md", "python")), names)
+    assert capsys.readouterr().out == "pass\n"
+    run = trajrules.Trajectory(steps=[trajrules.Step("write")] * 3)
+    result = names["mixed"].grade(run).results[-2]
+    assert (result.name, result.status, result.steps) == ("writes:1", "fail", [1, 2])

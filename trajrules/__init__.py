@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trajrules.adapters import from_anthropic, from_openai
+    from trajrules.analysis.against import findings_against
     from trajrules.analysis.audit import audit
     from trajrules.analysis.results.blame import blame
     from trajrules.analysis.results.comparison import compare
@@ -27,9 +28,11 @@ if TYPE_CHECKING:
         ToolUsed,
     )
     from trajrules.diagnostics import (
+        Finding,
         GuardWarning,
         InputError,
         InputWarning,
+        Location,
         RubricError,
         ScoreTruthWarning,
         TrajrulesError,
@@ -41,7 +44,7 @@ if TYPE_CHECKING:
     from trajrules.leaderboard import Leaderboard
     from trajrules.readers import load_runs, read_run
     from trajrules.rubric import Rubric, grade, load_rubric, parse_rubric
-    from trajrules.score import CheckResult, Score
+    from trajrules.score import Cause, CheckResult, Score
     from trajrules.trajectory import Step, Trajectory
     from trajrules.trajectory.jsonl import load_jsonl, save_jsonl
 
@@ -51,18 +54,21 @@ __all__ = [
     "AllCallsValid",
     "ArgMatch",
     "ArgPredicate",
+    "Cause",
     "Check",
     "CheckResult",
     "Decision",
     "EndStateEquals",
     "EndStatePredicate",
     "FinalAnswerMatches",
+    "Finding",
     "FirstTool",
     "Guard",
     "GuardWarning",
     "InputError",
     "InputWarning",
     "Leaderboard",
+    "Location",
     "NoErrors",
     "NoRepeatedCalls",
     "Rubric",
@@ -82,6 +88,7 @@ __all__ = [
     "blame",
     "compare",
     "evaluate_trajectory",
+    "findings_against",
     "from_anthropic",
     "from_openai",
     "grade",
@@ -99,6 +106,7 @@ __all__ = [
 # Names load on first use: pytest imports this package for its plug-in on every run.
 _HOMES = {
     "adapters": ("from_anthropic", "from_openai"),
+    "analysis.against": ("findings_against",),
     "analysis.audit": ("audit",),
     "analysis.results.blame": ("blame",),
     "analysis.results.comparison": ("compare",),
@@ -121,6 +129,8 @@ _HOMES = {
         "ToolUsed",
     ),
     "diagnostics": (
+        "Finding",
+        "Location",
         "GuardWarning",
         "InputError",
         "InputWarning",
@@ -135,7 +145,7 @@ _HOMES = {
     "leaderboard": ("Leaderboard",),
     "readers": ("load_runs", "read_run"),
     "rubric": ("Rubric", "grade", "load_rubric", "parse_rubric"),
-    "score": ("CheckResult", "Score"),
+    "score": ("Cause", "CheckResult", "Score"),
     "trajectory": ("Step", "Trajectory"),
     "trajectory.jsonl": ("load_jsonl", "save_jsonl"),
 }

@@ -16,7 +16,7 @@ def _parameters(name, thing):
         parameters = inspect.signature(thing).parameters.values()
     except (TypeError, ValueError):
         return
-    for place, it in enumerate(parameters):
+    for place, it in enumerate(it for it in parameters if not it.kind.name.startswith("VAR_")):
         where = "" if it.kind is it.KEYWORD_ONLY else f" at {place}"
         yield f"{name}({it.name}{where}{' required' if it.default is it.empty else ''})"
 

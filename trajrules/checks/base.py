@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ HEADING_FIELDS = ("name", "category", "weight", "gating")
 
 @dataclass
 class Check:
-    """Subclass this, and return ``self._result(score, detail)`` from `evaluate`."""
+    """Subclass this, and return ``self.result(score, detail)`` from `evaluate`."""
 
     name: str = ""
     category: str = TOOL_SELECTION
@@ -29,6 +30,20 @@ class Check:
 
     def evaluate(self, trajectory: Trajectory, /) -> CheckResult:
         raise NotImplementedError(f"{type(self).__name__} has no evaluate method")
+
+    def result(
+        self,
+        score: float,
+        detail: str = "",
+        *,
+        steps: Iterable[int] = (),
+        causes: Iterable[Cause] = (),
+    ) -> CheckResult:
+        """Its result for one run. `steps` are the indices of the calls to blame."""
+        result = self._result(score, detail)
+        if not result.passed:
+            result.steps, result.causes = sorted(steps), [*result.causes, *causes]
+        return result
 
     def _result(self, score: float, detail: str = "") -> CheckResult:
         """The score is clamped to [0, 1]. NaN, None or any other non-number is an error."""

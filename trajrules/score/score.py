@@ -255,11 +255,11 @@ class Score:
         title = markdown.escape(f"{self.scenario} — {self.model}")
         rows = [
             (
-                f"{_MARKS[result.status]} {result.name}",
+                f"{_MARKS[result.status]} {result.label or result.name}",
                 result.category,
                 format_score(result.score),
                 f"{result.weight:g}",
-                result.detail,
+                "\n".join(filter(None, (result.description, result.detail))),
             )
             for result in self.results
         ]
