@@ -72,10 +72,11 @@ rules:
       results: {type: [string, array], items: {type: string}, default: "*"}
       ignore_case: {type: boolean, default: false}
     let:
-      claims: "$run.steps[*].{turn: turn, value: glob(tool, $tool) && values_at(args, $args)}"
+      claims: >-
+        $run.steps[*].{turn: turn, value: glob(tool, $tool) && values_at(args, $args) || `[]`}
       said: "$run.messages[?glob(role, $messages)].{turn: turn, value: text}"
-      returned: "$run.steps[?ok && glob(tool, $results)].{turn: turn, value: result}"
-      invented_by_step: unsourced($claims, [$said, $returned][], $ignore_case)
+      returned: $run.steps[?ok && glob(tool, $results)]
+      invented_by_step: unsourced($claims, $returned, $said, $ignore_case)
       invented: get($invented_by_step, index)
     each: $run.steps[?glob(tool, $tool)]
     query: $invented
@@ -92,9 +93,8 @@ rules:
       allow: {type: array, items: {type: number}, default: []}
     let:
       stated: numbers($run.final_answer || '')
-      known: >-
-        [$run.steps[?ok].result, $run.messages[?role == 'user' || role == 'system'].text, $allow]
-      invented: "unsourced([{turn: `1`, value: $stated}], [{turn: `0`, value: $known}], `false`)[0]"
+      given: "[$run.messages[?role == 'user' || role == 'system'].text, $allow]"
+      invented: "unsourced([{value: $stated}], $run.steps[?ok], [{value: $given}], `false`)[0]"
     query: $invented
     empty: true
     message: State only numbers that a tool returned or that you were given.

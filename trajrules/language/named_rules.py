@@ -85,7 +85,7 @@ class RuleFiles:
 def shorthand_rules() -> tuple[Document, RuleFile]:
     """They are as much a part of the package as its code, so they are not validated again."""
     path = Path(f"{SHIPPED}shorthands")
-    text = read_rubric_file(path).partition(b"\nexamples:")[0]
+    text = read_rubric_file(path).partition(b"\nexamples:")[0]  # they are a third of it
     document = read_text(text, str(path), path)
     rules, functions = (
         {name: [place] for name, place in (document.root / key).entries()}

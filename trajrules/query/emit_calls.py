@@ -61,9 +61,12 @@ def _argument(out: Writer, name: str, parameter: Parameter, node: Node, value: V
         if value.kind is Kind.STEPS:
             return f"view, {value.code}"
         return f"view, view.positions_of({out.as_json(value).code}, {out.constant(name)})"
-    if node.kind == "literal":
+    known = node.value if node.kind == "literal" else None
+    if node.kind == "variable":
+        known = out.names.binding(node.value).constant
+    if node.kind == "literal" or known is not None:
         with suppress(QueryError):  # left to raise if the call is ever reached
-            return out.constant(accept(name, parameter, node.value))
+            return out.constant(accept(name, parameter, known))
     return _checked(out, name, parameter, out.as_json(value))
 
 

@@ -249,7 +249,7 @@ FUNCTIONS: dict[str, Function] = {
     "repeated_results": Function((STEPS, NUMBER), repeated_results, Kind.STEPS),
     "reply_used_by": Function((STEPS,), history_functions.reply_used_by, Kind.LIST),
     "running_totals": Function((STEPS, STRING, PATHS), history_functions.running_totals, Kind.LIST),
-    "unsourced": Function((LIST, LIST, FLAG), unsourced, Kind.LIST),
+    "unsourced": Function((LIST, STEPS, LIST, FLAG), unsourced, Kind.LIST),
     "values_at": Function((ANY, PATHS), path_functions.values_at, Kind.LIST),
     "sum_at": Function((ANY, STRING), path_functions.sum_at, Kind.NUMBER),
     "without_paths": Function((ANY, PATHS), path_functions.without_paths),

@@ -11,7 +11,14 @@ from decimal import Decimal
 from itertools import groupby
 
 from trajrules.query.errors import QueryError
-from trajrules.query.path_functions import add_exactly, as_number, sum_at, values_at
+from trajrules.query.path_functions import (
+    Paths,
+    add_exactly,
+    as_number,
+    read_paths,
+    sum_at,
+    values_at,
+)
 from trajrules.query.view import RunView
 from trajrules.values import hash_key
 
@@ -31,7 +38,7 @@ def reply_used_by(view: RunView, steps: Sequence[int]) -> list[int | None]:
 
 
 def running_totals(
-    view: RunView, steps: Sequence[int], path: str, per: Sequence[str]
+    view: RunView, steps: Sequence[int], path: str, per: Paths
 ) -> list[float | None]:
     """The argument at `path`, plus those of the `ok` calls before it with the same `per`."""
     turn_of = view.turns().__getitem__
@@ -45,7 +52,7 @@ def running_totals(
                 amount = sum_at(call.args, path)
             except QueryError:
                 continue
-            group = hash_key([values_at(call.args, [key]) for key in per])
+            group = hash_key([values_at(call.args, read_paths(key)) for key in per.texts])
             total = add_exactly(totals.get(group, 0), amount)
             found[step] = as_number(total)
             if call.ok and amount < 0:

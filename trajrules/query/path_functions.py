@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import MAX_PREC, Context, Decimal
-from functools import reduce
+from functools import lru_cache
 
 from trajrules.jsontext import quote
 from trajrules.query.errors import QueryError
@@ -20,48 +20,66 @@ _PICKS_AN_ITEM = re.compile(r"(?:\*|-?[0-9]+)(?:\.|\Z)").match
 _EXACTLY = Context(prec=MAX_PREC)
 
 
-def read_paths(paths: str | list[Json]) -> Sequence[str]:
-    if isinstance(paths, str):
-        return [paths]
-    if not all(isinstance(path, str) for path in paths):
+class Paths:
+    """What is left of some paths at one spot inside a value."""
+
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self.texts = texts
+        # Each key that a path may start with, and what is then left of it: None if it ends.
+        self._rests: dict[str, list[str | None]] = {}
+        for text in texts:
+            self._rests.setdefault(text, []).append(None)
+            for dot in re.finditer(r"\.", text):
+                self._rests.setdefault(text[: dot.start()], []).append(text[dot.end() :])
+        self._passing = [text for text in texts if not _PICKS_AN_ITEM(text)]
+
+    def parts(self, value: Json) -> Iterator[tuple[Json, Json, Paths | None]]:
+        """Each key or index that a path may go into, its value, and the paths there, or None."""
+        star = self._rests.get("*", [])
+        if type(value) is list:
+            for at, item in enumerate(value):
+                own = [*self._rests.get(str(at), ()), *self._rests.get(str(at - len(value)), ())]
+                yield at, item, _left(*own, *star, *self._passing)
+        elif type(value) is dict:
+            for key in value if star else self._rests:
+                if key in value:
+                    yield key, value[key], _left(*self._rests.get(key, ()), *star)
+
+
+@lru_cache(maxsize=512)
+def _left(*rests: str | None) -> Paths | None:
+    return None if None in rests else Paths(tuple(rest for rest in rests if rest is not None))
+
+
+def read_paths(texts: str | list[Json]) -> Paths:
+    if not isinstance(texts, str) and not all(isinstance(text, str) for text in texts):
         raise TypeError
+    paths = _left(texts) if isinstance(texts, str) else _left(*texts)
+    assert paths is not None
     return paths
 
 
-def _parts(value: Json, paths: Sequence[str]) -> Iterator[tuple[Json, Json, set[str] | None]]:
-    """Each key or index, its value, and what is left of the paths there: None if one ends."""
-    is_list = type(value) is list
-    passing = {path for path in paths if is_list and not _PICKS_AN_ITEM(path)}
-    for key, item in enumerate(value) if is_list else value.items():
-        names = ("*", str(key), str(key - len(value))) if is_list else ("*", str(key))
-        if any(name in paths for name in names):
-            yield key, item, None
-        else:
-            starts = [f"{name}." for name in names]
-            rest = {path[len(it) :] for it in starts for path in paths if path.startswith(it)}
-            yield key, item, rest | passing
-
-
-def values_at(value: Json, paths: Sequence[str]) -> list[Json]:
+def values_at(value: Json, paths: Paths) -> list[Json]:
     """What lies at the paths, but for nulls."""
     found: list[Json] = []
-    if type(value := exact(value)) in (dict, list):
-        for _, item, rest in _parts(value, paths):
-            if rest:
-                found += values_at(item, [*rest])
-            elif rest is None and item is not None:
-                found.append(exact(item))
+    for _, item, rest in paths.parts(exact(value)):
+        if rest is not None:
+            found += values_at(item, rest) if rest.texts else ()
+        elif item is not None:
+            found.append(exact(item))
     return found
 
 
-def without_paths(value: Json, paths: Sequence[str]) -> Json:
+def without_paths(value: Json, paths: Paths) -> Json:
     """A copy without the keys at the paths. A list's item becomes null, so that none moves."""
-    if not paths or type(value := exact(value)) not in (dict, list):
+    if not paths.texts or type(value := exact(value)) not in (dict, list):
         return value
-    parts = _parts(value, paths)
-    if type(value) is list:
-        return [None if rest is None else without_paths(it, [*rest]) for _, it, rest in parts]
-    return {key: without_paths(it, [*rest]) for key, it, rest in parts if rest is not None}
+    kept = value.copy()
+    for key, item, rest in paths.parts(value):
+        kept[key] = None if rest is None else without_paths(item, rest)
+        if rest is None and type(value) is dict:
+            del kept[key]
+    return kept
 
 
 def add_exactly(left: int | Decimal, right: float) -> int | Decimal:
@@ -76,11 +94,13 @@ def as_number(total: int | Decimal) -> float:
 
 
 def sum_at(value: Json, path: str) -> float:
-    amounts = values_at(value, [path])
+    amounts = values_at(value, read_paths(path))
     if not amounts:
         raise QueryError(f"{quote(path)} is missing, and must be a number")
+    total: int | Decimal = 0
     for amount in amounts:
         if not is_number(amount) or not -math.inf < amount < math.inf:
             found = f"the {type_name(amount)} {quote(amount)}"
             raise QueryError(f"{quote(path)} must be a number, not {found}")
-    return amounts[0] if len(amounts) == 1 else as_number(reduce(add_exactly, amounts, 0))
+        total = add_exactly(total, amount)
+    return as_number(total)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
@@ -13,9 +14,14 @@ from unicodedata import normalize
 from trajrules.jsontext import as_text, quote
 from trajrules.query.errors import QueryError
 from trajrules.query.value_functions import UNSPACED, leaves, numbers
+from trajrules.query.view import RunView
+from trajrules.trajectory import Step
 from trajrules.values import Json, exact, is_number
 
 _AROUND_A_WORD, _BETWEEN_VALUES = "\0", "\1"
+# Text that JSON spells as it is.
+_PLAIN = re.compile(r"[\w#][\w #.@+/:-]*", re.ASCII).fullmatch
+_FEW = 16
 
 
 @cache
@@ -47,18 +53,23 @@ def _spelt(value: Json) -> str:
 
 
 class _Search:
-    """Reads each source once, however many values are wanted."""
+    """Reads each source once, however many values are `wanted`."""
 
     def __init__(self, wanted: set[Json], ignore_case: bool) -> None:
-        self._ignore_case = ignore_case
-        self._numbers = {value for value in wanted if is_number(value)}
-        texts = {value: self._split(value) for value in wanted - self._numbers}
-        # A text is looked for only in sources that have its rarest word.
+        self.wanted, self._ignore_case = wanted, ignore_case
+        self._numbers = set(filter(is_number, wanted))
+        self._is_plain = not (ignore_case or self._numbers) and all(map(_PLAIN, wanted))
+
+    @cached_property
+    def _by_word(self) -> dict[str, dict[str, str]]:
+        """A text is looked for only in sources that have its rarest word."""
+        texts = {value: self._split(value) for value in self.wanted if type(value) is str}
         uses = Counter(word for parts in texts.values() for word in parts[1::2])
-        self._by_word: dict[str, dict[str, str]] = {}
+        by_word: dict[str, dict[str, str]] = {}
         for text, parts in texts.items():
             word = min(parts[1::2], key=lambda it: (uses[it], -len(it)), default="")
-            self._by_word.setdefault(word, {})[text] = _AROUND_A_WORD.join(parts)
+            by_word.setdefault(word, {})[text] = _AROUND_A_WORD.join(parts)
+        return by_word
 
     def _split(self, text: str) -> list[str]:
         """What lies between words, and the words, in turn."""
@@ -67,10 +78,25 @@ class _Search:
         )
         return parts
 
-    def take_from(self, source: Json) -> set[Json]:
+    def take_from(self, source: Step | Json) -> set[Json]:
         """The wanted values that it holds, which are then wanted no more."""
+        is_step = isinstance(source, Step)
+        found = None
+        if self._is_plain and len(self.wanted) <= _FEW and (is_step or type(source) is str):
+            found = self._at_a_glance(source.text if is_step else source)
+        if found is None:
+            found = self.wanted & self._within(source.peek_result() if is_step else source)
+        self.wanted -= found
+        return found
+
+    def _at_a_glance(self, text: str) -> set[Json] | None:
+        """Most sources lack a value or have it in quotes, and need not be decoded and split."""
+        found = {value for value in self.wanted if value in text}
+        return found if all(f'"{value}"' in text for value in found) else None
+
+    def _within(self, source: Json) -> set[Json]:
         found: set[Json] = set()
-        scalars = list(_scalars(source)) if self._numbers or self._by_word else []
+        scalars = list(_scalars(source))
         if self._numbers:
             text = _BETWEEN_VALUES.join(it for it in scalars if isinstance(it, str))
             found = self._numbers.intersection([*filter(is_number, scalars), *numbers(text)])
@@ -87,25 +113,34 @@ class _Search:
         return found
 
 
-def _turn_and_value(row: Json) -> tuple[float, Json]:
-    if type(row := exact(row)) is not dict or not is_number(row.get("turn")):
-        raise QueryError(f"unsourced() needs items with a turn and a value, not {quote(row)}")
-    return row["turn"], row.get("value")
+def _turn_and_value(row: Json, otherwise: float) -> tuple[float, Json]:
+    if type(row := exact(row)) is not dict or not is_number(turn := row.get("turn", otherwise)):
+        raise QueryError(f"unsourced() needs items with a value and a turn, not {quote(row)}")
+    return turn, row.get("value")
 
 
-def unsourced(claims: list[Json], sources: list[Json], ignore_case: bool) -> list[list[Json]]:
-    """For each claim, its strings and numbers that no source of an earlier turn holds."""
-    rows = [
-        (turn, [it for it in leaves(value) if is_number(it) or (type(it) is str and it)])
-        for turn, value in map(_turn_and_value, claims)
-    ]
-    search = _Search({value for _, values in rows for value in values}, ignore_case)
-    last = max((turn for turn, values in rows if values), default=-math.inf)
+def _needing_a_source(value: Json) -> list[Json]:
+    found = [it for it in leaves(value) if is_number(it) or (type(it) is str and it)]
+    return list(dict.fromkeys(found))
+
+
+def unsourced(
+    claims: list[Json], view: RunView, steps: Sequence[int], others: list[Json], ignore_case: bool
+) -> list[list[Json]]:
+    """For each claim, its strings and numbers that no earlier result or other source holds.
+
+    A claim with no turn comes after every source, and a source with none before every claim.
+    """
+    rows = [_turn_and_value(claim, math.inf) for claim in claims]
+    needs = [(turn, [] if value == [] else _needing_a_source(value)) for turn, value in rows]
     since: dict[Json, float] = {}
-    for turn, source in sorted(map(_turn_and_value, sources), key=itemgetter(0)):
-        if turn < last:
+    if wanted := {value for _, values in needs for value in values}:
+        search, last = _Search(wanted, ignore_case), max(turn for turn, own in needs if own)
+        turns = view.turns()
+        sources = [_turn_and_value(other, -math.inf) for other in others]
+        sources += [(turns[step], view.steps[step]) for step in steps]
+        for turn, source in sorted(sources, key=itemgetter(0)):
+            if turn >= last or not search.wanted:
+                break
             since |= dict.fromkeys(search.take_from(source), turn)
-    return [
-        [value for value in dict.fromkeys(values) if since.get(value, turn) >= turn]
-        for turn, values in rows
-    ]
+    return [own and [it for it in own if since.get(it, turn) >= turn] for turn, own in needs]

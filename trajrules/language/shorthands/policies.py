@@ -144,6 +144,7 @@ POLICIES: dict[str, Shorthand] = {
         lambda it: f"not_run:{joined(_commands(it))}",
         partial(_about_commands, "command_not_run"),
         takes_partial=True,
+        cause="unexpected",
         wordings={"$banned": _none_of("the command", "no banned command")},
     ),
     "command_run": Shorthand(
