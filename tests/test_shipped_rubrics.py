@@ -5,7 +5,7 @@ import pytest
 from tests.support import ROOT
 from trajrules import load_rubric
 from trajrules.analysis.examples import run_example
-from trajrules.analysis.unproven import unproven_checks
+from trajrules.analysis.unproven import unproven_checks, unproven_rules
 
 FILES = sorted((ROOT / "rubrics").glob("*.yaml"))
 each_rubric = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -17,7 +17,7 @@ def test_every_check_has_a_passing_and_a_failing_example(file):
     rubric = RUBRICS[file.stem]
     results = [run_example(rubric, example) for example in rubric.examples]
     assert [result.problems for result in results if not result.passed] == []
-    assert unproven_checks(rubric, results) == {}
+    assert unproven_checks(rubric, results) == unproven_rules(rubric, results) == {}
 
 
 @each_rubric

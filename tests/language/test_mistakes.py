@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.language.test_shorthands import CHECKS, RUN
+from tests.language.shorthands.test_basic import CHECKS, RUN
 from trajrules import RubricError, load_rubric
 from trajrules.language.validation import rubric_schema
 from trajrules.rubric import parse_rubric

@@ -52,6 +52,15 @@ def test_the_airline_policy_violations(airline, name, runs, calls):
     assert {(it.status, it.gating) for it in failures} == {("fail", False)}
 
 
+@needs_shared
+def test_the_airline_agent_does_nothing_after_a_transfer():
+    check = {"nothing_after": "transfer_to_human_agents"}
+    rubric = load_rubric({"checks": [check, {"tool_used": "transfer_to_human_agents"}]})
+    verdicts = [[it.passed for it in rubric.grade(run).results] for run in load_runs(AIRLINE_RUNS)]
+    assert all(ends for ends, _ in verdicts)
+    assert any(transfers for _, transfers in verdicts)
+
+
 def test_the_single_call_takes_a_transcript_and_a_state():
     call = {"id": "1", "type": "function", "function": {"name": "fix", "arguments": "{}"}}
     messages = [{"role": "assistant", "tool_calls": [call]}]

@@ -34,10 +34,12 @@ def unproven_checks(rubric: Rubric, results: Iterable[ExampleResult]) -> dict[st
 
 
 def unproven_rules(rubric: Rubric, results: Iterable[ExampleResult]) -> dict[str, Sequence[str]]:
-    """The same for the file's own rules that none of its checks uses."""
+    """The same for the file's own rules that no check uses, nor another rule in an example."""
     checked = rubric.checked
     checks = [check for case in checked.cases.values() or [checked] for check in case.checks]
     used = {rule for check in checks for rule in _rules_of(check)}
+    examples = [it.check for it in checked.examples if it.check]
+    used |= {rule for check in examples for rule in _rules_of(check)[1:]}
     own = (checked.documents[-1].root / "rules").entries() if checked.documents else ()
     shown: set[tuple[Place, str]] = {
         (rule, score.results[0].status)

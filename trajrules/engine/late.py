@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -31,7 +32,7 @@ class LateShorthand:
 
     def judge(self, view: RunView, slots: Slots, values: list[Json]) -> Outcome:
         try:
-            judge, frame = _compiled(self, json.dumps(copied(values), allow_nan=False))
+            judge, frame = _compiled(self, _packed(values))
         except (TypeError, ValueError) as error:
             raise error if isinstance(error, QueryError) else QueryError("it is not JSON") from None
         own = frame.blank_slots()
@@ -40,9 +41,16 @@ class LateShorthand:
         return judge(view, own)
 
 
+def _packed(values: list[Json]) -> bytes:
+    try:
+        return marshal.dumps(values, 2)
+    except ValueError:  # a mapping or a number of another type than JSON's own
+        return marshal.dumps(copied(values), 2)
+
+
 @lru_cache(maxsize=256)  # the trials of one task bring the same operand
-def _compiled(late: LateShorthand, values: str) -> tuple[Judge, Frame]:
-    frame = Frame()
+def _compiled(late: LateShorthand, packed: bytes) -> tuple[Judge, Frame]:
+    frame, values = Frame(), json.dumps(copied(marshal.loads(packed)), allow_nan=False)
     for loop, outer in late.items.items():
         frame.bound[loop] = Binding(outer.kind, slot=frame.new_slot(), loop=loop)
     return late.compile_in(late.use.lower(json.loads(values)), frame), frame
