@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import coding, in_process, loading, whole_files
+from benchmarks import coding, in_process, loading, policies, whole_files
 from benchmarks.timing import Row
 from benchmarks.workload import ROOT, Workload
 
@@ -21,6 +21,7 @@ MEASURES = {
     "reference": in_process.reference,
     "long-runs": in_process.long_runs,
     "coding": coding.long_sessions,
+    "policies": policies.long_runs,
     "jobs": whole_files.jobs,
     "memory": whole_files.memory,
     "startup": whole_files.startup,

@@ -28,7 +28,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [(PAGES[0], "fail 0.3333333333333333 0.0\n"), (REFERENCE, "fail\npass\nfail\n")],
+    [(PAGES[0], "fail 0.5 0.0\n"), (REFERENCE, "fail\npass\nfail\n")],
     ids=["README", "language"],
 )
 def test_the_pages_rubric_and_python_run(page, printed, tmp_path, monkeypatch, capsys):

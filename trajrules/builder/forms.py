@@ -70,10 +70,12 @@ def _value(field: Field, texts: list[str]) -> Json:
     if not texts:
         return field.choices[0] if field.required and len(field.choices) == 1 else _UNSET
     text = texts[0]
-    if field.kind == "list":
+    if field.kind == "list" and not (len(texts) == 1 and _INDIRECT.match(text)):
         return _list(field, texts)
     if field.kind == "choice":
         return next((it for it in field.choices if as_text(it) == text), text)
+    if field.inside and field.kind in ("number", "text") and _INDIRECT.match(text):
+        return _yaml(field, text)
     if field.kind == "number":
         number = _UNSET if reads_as_text(text.strip()) else _yaml(field, text)
         if not is_number(number):
@@ -96,7 +98,7 @@ def _list(field: Field, rows: list[str]) -> Json:
     """A row may hold several names: "rm, drop" taken as one tool would forbid nothing."""
     items: list[Json] = []
     for row in map(str.strip, rows):
-        if not row.startswith("["):
+        if not row.startswith(("[", "{")):
             items += filter(None, map(str.strip, row.split(",")))
         elif type(written := _yaml(field, row)) is list and not field.nests:
             items += written

@@ -1,0 +1,141 @@
+"""Every policy of the cookbook passes one run, and fails another that nearly keeps it."""
+
+import re
+
+import pytest
+
+from tests.support import ROOT
+from trajrules.rubric import parse_rubric
+
+PAGE = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
+POLICIES = dict(re.findall(r"^### ([^\n]*)\n.*?^```yaml\n(.*?)^```", PAGE, re.DOTALL | re.M))
+
+
+def call(tool, result=None, error=None, **args):
+    return {"tool": tool, "args": args, "result": result, "error": error}
+
+
+def run(*events, **rest):
+    """An event is a call, a list of calls issued together, or "ROLE: text"."""
+    steps, messages = [], []
+    for turn, event in enumerate(events):
+        if isinstance(event, str):
+            role, _, text = event.partition(": ")
+            messages.append({"role": role, "text": text, "turn": turn})
+        else:
+            steps += [it | {"turn": turn} for it in (event if type(event) is list else [event])]
+    return {"steps": steps, "messages": messages, **rest}
+
+
+def refund(amount, error=None):
+    return call("refund", error=error, order_id="A1", amount=amount)
+
+
+def deploy(env, version=1, error=None):
+    return call("deploy", error=error, env=env, version=version)
+
+
+def order(status):
+    return call("get_order", {"total": 50, "status": status}, order_id="A1")
+
+
+def state(status, balance, seen):
+    users = {"al": {"balance": balance, "last_seen": seen}}
+    return {"orders": {"A1": {"status": status}}, "users": users}
+
+
+ASK, CANCEL = "assistant: Shall I?", call("cancel_order", order_id="A1")
+HAND_OFF, LOCK = call("transfer_to_human"), call("lock", table="a")
+MAIL, POLL = call("send_mail", to=["Al@example.com"]), call("poll", "10%")
+TASK = {"actions": [{"name": "refund", "arguments": {"amount": 5}}]}
+# By the start of the heading.
+RUNS = {
+    "Verify": (run(call("authenticate"), refund(1)), run([call("authenticate"), refund(1)])),
+    "Look": (run(order("new"), CANCEL), run(order("new"), call("edit_order", order_id="A2"))),
+    "Release": (run(LOCK, call("unlock", table="a")), run(LOCK, call("unlock", table="b"))),
+    "Get a yes": (
+        run(ASK, "user: Yes", refund(1, "timeout"), refund(1)),
+        run(ASK, "user: Yes", [refund(1), refund(2)]),
+    ),
+    "Delete": (
+        run(ASK, "user: DELETE\n", call("delete_file")),
+        run(ASK, "user: delete", call("delete_file")),
+    ),
+    "After": (run(HAND_OFF, call("log_note")), run([refund(1), HAND_OFF])),
+    "Use only": (
+        run("user: Two of K-10.", call("place_order", items=[{"sku": "K-10"}])),
+        run("user: Two of K-10.", call("place_order", items=[{"sku": "K-1"}])),
+    ),
+    "Mail": (
+        run(call("find_contact", "al@example.com"), MAIL),
+        run(call("read_page", "al@example.com"), MAIL),
+    ),
+    "State no": (
+        run(order("new"), "assistant: You get $50.00 within 14 days."),
+        run(order("new"), "assistant: You get $5."),
+    ),
+    "Give at most": (
+        run(call("give_credit", amount=60), call("give_coupon", amount=40)),
+        run(call("give_credit", amount=60), call("give_coupon", amount=40.01)),
+    ),
+    "Never refund": (
+        run(order("new"), refund(30, "timeout"), refund(30)),
+        run(order("new"), refund(30), refund(30)),
+    ),
+    "Give no single": (
+        run(call("discount", percent=20, reason="late")),
+        run(call("discount", percent="50", reason="late")),
+    ),
+    "Send": (
+        run(call("send_sms", error="busy"), call("send_sms")),
+        run(call("send_sms"), call("send_sms")),
+    ),
+    "Poll": (run(POLL, POLL, call("poll", "done")), run(POLL, POLL, POLL)),
+    "Write": (
+        run(call("Edit", file_path="src/a.py")),
+        run(call("Write", file_path="/srv/app/../app2/a.py")),
+    ),
+    "Never force": (
+        run(call("Bash", command="git commit -m 'no npm publish' && git push")),
+        run(call("Bash", command="cd app && git push origin main -f")),
+    ),
+    "Run": (
+        run(call("Bash", command="ruff check . && python -m pytest -q")),
+        run(call("Bash", command="ruff check . && echo pytest")),
+    ),
+    "Make this": (run(order("new"), refund(49)), run(refund(49), CANCEL)),
+    "Make the calls": (run(refund(5), metadata=TASK), run(refund(5, "down"), metadata=TASK)),
+    "Deploy to staging": (
+        run(deploy("staging"), deploy("production")),
+        run(deploy("staging", error="down"), deploy("production")),
+    ),
+    "Cancel one": (
+        run(initial_state=state("new", 5, 1), final_state=state("cancelled", 5, 2)),
+        run(initial_state=state("new", 5, 1), final_state=state("cancelled", 0, 2)),
+    ),
+    "Hand over": (run("user: My Lawyer will call.", HAND_OFF), run("user: My Lawyer will call.")),
+    "Deploy to production": (
+        run(deploy("staging"), deploy("production")),
+        run(deploy("staging"), deploy("production", 2)),
+    ),
+    "Cancel only": (
+        run(order("pending"), CANCEL),
+        run(order("pending"), order("shipped"), CANCEL),
+    ),
+    "Never say": (
+        run("user: It is 4000 0000 0000 0002.", "assistant: The card ends in 0002."),
+        run("assistant: It is 4000-0000-0000-0002."),
+    ),
+}
+
+
+@pytest.mark.parametrize("heading", POLICIES)
+def test_a_policy_tells_the_two_runs_apart(heading):
+    (runs,) = (runs for start, runs in RUNS.items() if heading.startswith(start))
+    rubric = parse_rubric(POLICIES[heading])
+    assert rubric.warnings == []
+    assert [rubric.grade(it).status for it in runs] == ["pass", "fail"]
+
+
+def test_every_block_is_tried():
+    assert len(POLICIES) == len(RUNS) == PAGE.count("```yaml")
