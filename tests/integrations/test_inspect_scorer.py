@@ -129,8 +129,7 @@ def test_a_judge_runs_on_inspects_loop_and_a_sample_with_no_case_loses_no_other(
     }
     scorer = rubric_scorer(suite, final_state=probe, functions={"judge": judge})
     log, (judged, stray) = evaluate(tmp_path, scorer)
-    metrics = log.results.scores[0].metrics
-    (errors,) = (it.value for name, it in metrics.items() if name.endswith("errors"))
+    (errors,) = (it.metrics["errors"].value for it in log.results.scores if "errors" in it.metrics)
     assert (judged.value, stray.value, errors) == (1, 0, 1)
     assert 'no case is for the scenario "web"' in stray.explanation
     assert (len(loops), len(set(loops))) == (3, 1)

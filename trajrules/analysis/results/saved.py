@@ -79,7 +79,7 @@ class _Missing(msgspec.Struct):
 
 
 RESULT_FIELDS = _Result.__struct_fields__
-_ONLY_IF_ANY = ("gaps", "pass_threshold", "run_hash", "error_when_steps")
+_ONLY_IF_ANY = ("case", "gaps", "pass_threshold", "run_hash", "error_when_steps")
 
 
 def read_result(record: Json) -> Result:
