@@ -28,13 +28,13 @@ def test_the_guide_says_what_the_commands_do(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "rubrics", tmp_path / "rubrics")
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", GUIDE)
-    assert {language for language, _ in blocks} == {"yaml", "console", "python"}
+    assert {language for language, _ in blocks} == {"yaml", "console", "python", "bash"}
     for language, text in blocks:
         if language == "yaml":
             Path(text.partition("\n")[0].removeprefix("# ")).write_text(text, encoding="utf-8")
         elif language == "console":
             run_session(text)
-        else:
+        elif language == "python":  # bash needs a benchmark's files: see test_bfcl_rubric.py
             exec(text, {})
 
 

@@ -43,6 +43,8 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
     builder.set_usage(**{name: _sum(data.get(key)) for key, name in _FIGURES.items()})
     run = builder.finish()
     run.scenario = data["id"]
+    if type(result) is str:
+        run.metadata["text_reply"] = True
     rest = without(data, "id", "result", "inference_log", "reasoning_content", *_FIGURES)
     describe(run, rest)
     account_for(run, rest)
