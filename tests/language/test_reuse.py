@@ -137,6 +137,7 @@ CAP = """rules:
             "2:18",
             "arity",
         ),
+        ("checks: [no_errors: true]\ncases: {a: 1}", {}, "rubric.yaml:2:12", "wrong-type"),
         ("cases: {a: {}}", {}, "rubric.yaml:1:9", "no-checks"),
         (
             "cases: t.jsonl",
@@ -361,3 +362,21 @@ def test_a_cached_rubric_takes_the_functions_of_each_call():
         {"functions": {"f": {"params": ["x"]}}, "checks": [check]}, to_grade=False
     )
     assert "was not supplied" in declared.grade(RUN).results[0].detail
+
+
+@pytest.mark.parametrize(
+    "shorthand",
+    [
+        {"tools_allowed": ["pay"]},
+        {"preceded_by": {"tool": "pay", "by": "look", "same_args": ["id"]}},
+        {"followed_by": {"tool": "look", "by": "pay"}},
+    ],
+)
+def test_a_shorthand_with_no_default_name_takes_a_query(shorthand):
+    ((key, operand),) = shorthand.items()
+    at = 0 if type(operand) is list else "tool"
+    in_part = operand.copy()
+    in_part[at] = {"$query": "metadata.part"}
+    checks = [shorthand, {key: {"$query": "metadata.whole"}}, {key: in_part}]
+    run = {**RUN, "metadata": {"whole": operand, "part": operand[at]}}
+    assert statuses(load_rubric({"checks": checks}), run) == "fail fail fail"

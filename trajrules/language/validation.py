@@ -182,6 +182,7 @@ def _finding(error: Any, place: Place) -> Finding:
         return _broken_rule(error, place)
     if keyword == "type":
         types = [wanted] if isinstance(wanted, str) else wanted
+        types = [name for name in types if name != "null"]
         if "indirect" in str(error.schema.get("then")):
             types = [name for name in types if name != "object"]
         words = " or ".join(_TYPE_WORDS[name] for name in types)

@@ -58,5 +58,6 @@ def default_category(check: Mapping[str, Json]) -> str:
 
 
 def label(check: Mapping[str, Json]) -> str:
-    key = _key_of(check)
-    return shorten(say(check[key])) if key and (say := SHORTHANDS[key].label) else ""
+    if (key := _key_of(check)) is None or not _is_written_out(check[key], SHORTHANDS[key].passed):
+        return ""
+    return shorten(say(check[key])) if (say := SHORTHANDS[key].label) else ""
