@@ -1,5 +1,10 @@
 """Rules, functions and cases as one file, from `to_yaml` and from `explain`."""
 
+import json
+import re
+from itertools import pairwise
+from random import Random
+
 import pytest
 import yaml
 
@@ -216,3 +221,43 @@ def test_every_case_of_the_language_is_exported_lowered_and_explained(file, tmp_
         if expected:
             explanation = Explainer(rubric).explain(read_run(case["run"]))
             assert describe_explanation(explanation, {}).startswith(expected[0].upper())
+
+
+def any_file(chance, use):
+    """Its names, from a few that clash, hide one another. Its message shows their values."""
+    names = chance.sample(["a", "a_2", "a_3", "b"], 4)
+    own, (alias, local, parameter) = names[: chance.randint(1, 4)], chance.sample(names, 3)
+    function = chance.choice(["f", "f_2"])
+    lets = {name: f"[`{chance.random()}`, ${earlier}]" for earlier, name in pairwise(own)}
+    seen = ", ".join(f"${name}" for name in (*own, alias, local, parameter))
+    inner = [{"use": use, "with": {"given": {"$query": f"[{seen}]"}}}] if use else []
+    rule = {
+        "params": {"given": {}, parameter: {"default": chance.random()}},
+        "each": f"`[{chance.random()}]`",
+        "as": alias,
+        "let": {local: chance.random()},
+        "all": [*inner, {"query": "$given", "empty": True}],
+        "message": "{" + f"{function}([{seen}, $given])" + "}",
+    }
+    total = f"add(sum(leaves($x)), `{chance.random()}`)"
+    return {
+        "let": {own[0]: chance.random()} | lets,
+        "functions": {function: {"params": ["x"], "query": total}},
+        "rules": {"r": rule},
+        "checks": [{"use": "r", "with": {"given": 1}}],
+    }
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_name_keeps_its_value(seed):
+    chance = Random(seed)
+    files = {"b": any_file(chance, "c#r"), "c": any_file(chance, None)}
+    rubric = parse_rubric(
+        any_file(chance, "b#r"), read_file=lambda path: json.dumps(files[path.name]).encode()
+    )
+
+    def said(rubric):
+        return re.findall(r"^ *(\d+\.\d+)$", rubric.grade(RUNS[0]).results[0].detail, re.MULTILINE)
+
+    assert len(said(rubric)) == 3
+    assert [said(again) for again in copies(rubric)] == [said(rubric)] * 2

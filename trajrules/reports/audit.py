@@ -21,6 +21,7 @@ Record = Mapping[str, Any]
 _MOST_RUNS = 20
 _MOST_GROUPS = 8
 _MOST_CASE_CHECKS = 20
+_COUNTS = (*STATUSES, "applied", "mutants_caught")
 _AGENTS = {"do_nothing": "does nothing", "answer_only": "only answers"}
 _KIND_NAMES = {
     "drop_call": "drop a call",
@@ -135,38 +136,42 @@ def _mutants(report: Record, paint: Paint) -> Iterator[str]:
 
 
 def _checks(audit: Audit, paint: Paint) -> Iterator[str]:
-    columns = (*STATUSES, "applied", "mutants_caught")
-    # The cases of a suite often have a check of one name each, and those share a row.
-    totals: dict[object, Counter[str]] = {}
-    names = {}
+    # The cases of a suite often have a check of one name each, and those share a line.
+    by_name: dict[int | str, list[Record]] = {}
     for at, check in enumerate(audit.checks):
-        key = at if check["case"] is None else check["name"]
-        totals.setdefault(key, Counter()).update({it: check[it] for it in columns}, cases=1)
-        cases = totals[key]["cases"]
-        names[key] = _check_name(check) if cases == 1 else f"{check['name']} in {cases:,} cases"
-    rows = [(names[key], *(total[it] for it in columns)) for key, total in totals.items()]
+        by_name.setdefault(at if check["case"] is None else check["name"], []).append(check)
+    groups = list(by_name.values())
     most = sum(check["case"] is None for check in audit.checks) + _MOST_CASE_CHECKS
-    header = ("check", *(name.replace("_", " ") for name in columns))
-    yield aligned(header, rows[:most], "<>", paint)
-    yield from _more(len(rows) - most)
-    shared: list[str] = []
-    of_cases: list[str] = []
-    flags = [(check, flag) for check in audit.checks for flag in check["flags"]]
-    # With a case's few runs, a check that never failed says the least.
-    flags.sort(key=lambda it: it[0]["case"] is not None and it[1] == "never_failed")
-    for check, flag in flags:
-        name, where = shorten(_check_name(check)), printable(check["location"] or "")
-        line = f"{paint(name, 'advisory')} {_flag(flag, check)}  {paint(where, 'faint')}"
-        (shared if check["case"] is None else of_cases).append(line)
-    yield from shared
-    yield from _first(of_cases, _MOST_CASE_CHECKS)
+    rows = [[row[it] for it in ("name", *_COUNTS)] for row in map(_together, groups[:most])]
+    yield aligned(("check", *(name.replace("_", " ") for name in _COUNTS)), rows, "<>", paint)
+    yield from _more(len(groups) - most)
+    lines = []
+    for group in groups:
+        for flag in dict.fromkeys(flag for check in group for flag in check["flags"]):
+            if flag == "never_failed" and any(check["fail"] for check in group):
+                continue  # another case shows that it can
+            flagged = [check for check in group if flag in check["flags"]]
+            row = _together(flagged)
+            where = (
+                row["location"] if len(flagged) == 1 else some_of([it["case"] for it in flagged])
+            )
+            name, where = paint(shorten(row["name"]), "advisory"), printable(where or "")
+            lines.append(f"{name} {_flag(flag, row)}  {paint(where, 'faint')}")
+    yield from _first(lines, 2 * most)
     if unseen := audit.cases_without_runs:
         listed = printable(some_of(unseen))
         yield paint(f"Not audited, with no run: {counted(len(unseen), 'case')}: {listed}", "error")
 
 
-def _check_name(check: Record) -> str:
-    return check["name"] if check["case"] is None else f"{check['name']} in {check['case']}"
+def _together(checks: Sequence[Record]) -> Record:
+    first = checks[0]
+    cases = first["case"] if len(checks) == 1 else counted(len(checks), "case")
+    return {
+        **{key: sum(it[key] for it in checks) for key in (*_COUNTS, "runs_gaining_by_skip")},
+        "name": first["name"] if cases is None else f"{first['name']} in {cases}",
+        "location": first["location"],
+        "largest_gain": max(it["largest_gain"] for it in checks),
+    }
 
 
 def _flag(flag: str, check: Record) -> str:
