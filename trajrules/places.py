@@ -43,6 +43,7 @@ class Document:
     bases: set[Document] = field(default_factory=set, repr=False)
     path: Path | None = None
     first_line: int = 0  # in its file, if it is one row of many
+    suite: Document | None = field(default=None, repr=False)  # if it holds that file's cases
 
     @classmethod
     def of_typed(cls, text: str, file: str) -> Document:
@@ -146,6 +147,7 @@ class Place:
 
 def last_visible(definitions: Sequence[Place], asking: Document) -> Place | None:
     """The latest in that file, in its bases or in a file that extends it. Never a fellow base's."""
+    asking = asking.suite or asking
     for place in reversed(definitions):
         file = place.document
         if file is asking or file in asking.bases or asking in file.bases:

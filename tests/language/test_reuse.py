@@ -6,7 +6,16 @@ import pickle
 
 import pytest
 
-from trajrules import InputError, NoErrors, Rubric, RubricError, grade, load_rubric, parse_rubric
+from trajrules import (
+    InputError,
+    NoErrors,
+    Rubric,
+    RubricError,
+    TrajrulesError,
+    grade,
+    load_rubric,
+    parse_rubric,
+)
 from trajrules.language.files import read_no_file
 
 
@@ -138,6 +147,24 @@ CAP = """rules:
             "arity",
         ),
         ("checks: [no_errors: true]\ncases: {a: 1}", {}, "rubric.yaml:2:12", "wrong-type"),
+        (
+            "checks: [use: 'b.yaml#r']",
+            {"b_yaml": "functions: {abs: {params: []}}\nrules: {r: {no_errors: true}}"},
+            "b.yaml:1:13",
+            "reserved-name",
+        ),
+        (
+            "checks: [arg_match: {tool: {$query: model}, expected: {}, normalize: lowr(@)}]",
+            {},
+            "1:70",
+            "unknown-function",
+        ),
+        (
+            "extends: b.yaml\nchecks: [{name: x, weight: 2}, {name: x, tool_used: a}]",
+            {"b_yaml": "checks: [{name: x, no_errors: true}]"},
+            "rubric.yaml:2:39",
+            "duplicate-name",
+        ),
         ("cases: {a: {}}", {}, "rubric.yaml:1:9", "no-checks"),
         (
             "cases: t.jsonl",
@@ -336,7 +363,7 @@ def test_a_supplied_function_runs_once_for_equal_arguments_and_only_if_needed():
     assert asked == [0, 1]
 
 
-@pytest.mark.parametrize("value", [float("nan"), {1: 2}, [object()], (it for it in ())])
+@pytest.mark.parametrize("value", [float("nan"), {1: 2}, [object()], [{1}], (it for it in ())])
 def test_a_value_that_is_not_json_is_an_error(value):
     score = judged({"not": {"query": "f(trial)", "equals": 1}}, lambda _: value)
     assert score.status == "error" and "f() returned" in score.results[0].detail
@@ -380,3 +407,118 @@ def test_a_shorthand_with_no_default_name_takes_a_query(shorthand):
     checks = [shorthand, {key: {"$query": "metadata.whole"}}, {key: in_part}]
     run = {**RUN, "metadata": {"whole": operand, "part": operand[at]}}
     assert statuses(load_rubric({"checks": checks}), run) == "fail fail fail"
+
+
+def forbidding(value, schema=None, **beside):
+    rule = {"params": {"x": schema or {}}, "not": {"query": "@", "equals": {"$query": "$x"}}}
+    use = {"use": "r", **beside} | ({"with": {"x": value}} if value else {})
+    return load_rubric({"rules": {"r": rule}, "checks": [use]})
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"$at_least": 0}, [{"$qeury": "@"}], {"a": {"$query": "@", "b": 1}}, {"$query": 3}],
+)
+def test_what_is_no_data_is_refused_as_a_parameter(value):
+    for given in ((value,), (None, {"default": value}), (None, {"default": {"$query": "@"}})):
+        with pytest.raises(RubricError, match="bad-parameter"):
+            forbidding(*given)
+    assert statuses(forbidding({"$literal": value})) == "pass"
+    assert statuses(forbidding({"$ref": "#/$defs/a", "$defs": {"a": {}}})) == "pass"
+
+
+def test_a_list_with_a_query_in_it_is_never_null():
+    rule = {"params": {"x": {}}, "query": "$x", "empty": True}
+    use = {"each": "`[null]`", "use": "r", "with": {"x": [1, {"$query": "$run.model"}]}}
+    assert statuses(load_rubric({"rules": {"r": rule}, "checks": [use]})) == "error"
+
+
+def test_a_parameter_calls_its_own_files_function(load):
+    base = """functions: {f: {params: [], query: '`%d`'}}
+rules: {r: {params: {x: {}}, query: $x, equals: [1]}}
+checks: [{use: r, with: {x: [{$query: f()}]}}]"""
+    rubric = load("extends: [a.yaml, b.yaml]", a_yaml=base % 1, b_yaml=base % 2)
+    assert statuses(rubric) == "pass fail"
+
+
+def test_partial_beside_a_use_reaches_its_rule(load):
+    rules = """rules:
+  small: {each: 'steps[:2]', query: args.n, at_most: 9}
+  outer: {use: small}
+  whole: {tool_used: x}
+"""
+    rubric = load(rules + "checks: [{use: outer, partial: true}, use: outer, use: small]")
+    for it in (rubric, parse_rubric(rubric.to_yaml())):
+        assert [(each.name, each.score) for each in it.grade(RUN).results] == [
+            ("outer", 0.5),
+            ("outer#2", 0),
+            ("small", 0),
+        ]
+    assert not rubric.warnings
+    (warning,) = load(rules + "checks: [{use: whole, partial: true}]").warnings
+    assert (warning.code, warning.location.line) == ("no-effect", 5)
+
+
+TWO = "checks: [{name: x, tool_not_used: pay}, {name: y, tool_used: pay}]\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("disable: [x]", [("y", 1)]),
+        ("checks: [{name: x, tool_used: a}]", [("x", 2), ("y", 1)]),
+    ],
+)
+def test_a_base_may_retune_what_a_fellow_base_has_changed(load, first, expected):
+    rubric = load(
+        "extends: [a.yaml, b.yaml]",
+        base_yaml=TWO,
+        a_yaml=f"extends: base.yaml\n{first}",
+        b_yaml="extends: base.yaml\nchecks: [{name: x, weight: 2}]",
+    )
+    assert [(check.name, check.weight) for check in rubric.checks] == expected
+
+
+def test_a_file_may_disable_what_an_inherited_case_retunes(load):
+    suite = TWO + "cases: {'*': {checks: [{name: x, weight: 2}]}}"
+    assert statuses(load("extends: s.yaml\ndisable: [x]", s_yaml=suite)) == "pass"
+
+
+@pytest.mark.parametrize("cases", ["{'*': {checks: [use: r]}}", "rows.jsonl"])
+def test_a_rule_that_is_overridden_reaches_inherited_cases(load, cases):
+    rubric = load(
+        "extends: s.yaml\nrules: {r: {tool_used: x}}",
+        s_yaml=f"rules: {{r: {{tool_used: pay}}}}\ncases: {cases}",
+        rows_jsonl='{"scenario": "*", "checks": [{"use": "r"}]}',
+    )
+    assert statuses(rubric) == "fail"
+
+
+@pytest.mark.parametrize(("own", "codes"), [("", ["clashing-name"]), ("cases: {k: {}}", [])])
+def test_two_bases_with_a_case_for_one_scenario(load, own, codes):
+    suite = "cases: {k: {checks: [tool_used: %s]}}"
+    text = f"extends: [a.yaml, b.yaml]\n{TWO}{own}"
+    assert [it.code for it in load(text, a_yaml=suite % "a", b_yaml=suite % "b").warnings] == codes
+
+
+@pytest.mark.parametrize(
+    ("names", "codes"),
+    [("limt: 1", ["no-effect"]), ("limit: $limt, limt: 1", []), ("note: 1", [])],
+)
+def test_a_cases_misspelt_name_is_warned_of(load, names, codes):
+    shared = "let: {limit: 9}\nchecks: [step_budget: {$query: $limit}]\n"
+    rubric = load(shared + f"cases: {{k: {{let: {{{names}}}}}}}")
+    assert [it.code for it in rubric.warnings] == codes
+
+
+def test_a_cases_name_reaches_the_normalize_of_a_shorthand_from_the_run(load):
+    rubric = load("""let: {cut: {$literal: x}}
+checks:
+- arg_match: {tool: {$query: metadata.tool}, expected: {id: A1}, normalize: "replace(@, $cut, '')"}
+cases: {'*': {let: {cut: {$literal: '-'}}}}""")
+    assert statuses(rubric, {**RUN, "metadata": {"tool": "look"}}) == "pass"
+
+
+def test_functions_are_given_by_name():
+    with pytest.raises(TrajrulesError, match="name: function"):
+        load_rubric({"checks": [{"no_errors": True}]}, functions=[len])

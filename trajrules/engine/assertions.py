@@ -127,6 +127,8 @@ def _emit_argument(out: Emitter, argument: Argument) -> None:
         emit_operand(out, query)
 
     def check(value: Json) -> None:
+        if value is None and whole not in argument.queries:  # JMESPath builds nothing on null
+            raise QueryError(f"the parameter '{name}' cannot be built where the item is null")
         if fault := schema_fault(argument.schema, value):
             raise QueryError(f"the parameter '{name}' cannot be {quote(value)}: {fault}")
 

@@ -137,7 +137,7 @@ class AssertionChecker:
         name = next((key for key in given if key in SHORTHANDS), None)
         try:
             if "use" in given:
-                return self._use(given, place, here)
+                return self._use(given, place, here, share)
             return self._shorthand(name, given[name], place / name, here, share) if name else None
         except RubricError as error:
             self.findings.extend(error.findings)
@@ -166,7 +166,9 @@ class AssertionChecker:
         self.findings.extend(operand_mistakes(test, place))
         return test
 
-    def _use(self, given: dict[str, Json], place: Place, here: OperandChecker) -> RuleUse:
+    def _use(
+        self, given: dict[str, Json], place: Place, here: OperandChecker, share: bool
+    ) -> RuleUse:
         if place.pinned:
             document, file = shorthand_rules()
             rule = document.root / "rules" / given["use"].rpartition("#")[2]
@@ -185,7 +187,7 @@ class AssertionChecker:
         inside = replace(self, file=rule.document, own=file, _using=(*self._using, rule))
         scope = file.scope.for_rule(here.scope, [it.variable for it in bound])
         written = rule.value
-        if place.pinned and given.get("partial") and "each" in written:
+        if given.get("partial") and "each" in written if place.pinned else share and rule.is_sound:
             written = written | {"partial": True}
         body = inside.assertion(written, place if place.pinned else rule, scope)
         return RuleUse(rule, bound, (body,), None if file is self.own else file.scope)
@@ -209,11 +211,14 @@ class AssertionChecker:
         if SHORTHANDS[name].wordings:
             shorthand_rules()  # now, since grading reads no file
         per_call = OperandChecker(here.scope.in_loop(Loop(here.scope.item)), self.findings)
+        of_a_string = OperandChecker(here.scope.at(Loop(here.scope.item)), self.findings)
         handed_on = tuple(
             checked(hole, per_call if hole.field in SHORTHANDS[name].per_call else here)
             for hole in filling.holes(name, operand)
             if hole.field is not None
         )
+        if type(operand) is dict and "normalize" in operand:
+            handed_on += (of_a_string.query(operand["normalize"], place / "normalize"),)
         return ShorthandUse(name, operand, queries, lower, handed_on=handed_on)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 
-from trajrules.diagnostics import Finding, in_reading_order
+from trajrules.diagnostics import Finding, in_reading_order, nearest
 from trajrules.language.assertions import AssertionChecker
 from trajrules.language.entries import Entry
 from trajrules.language.files import SHIPPED, ReadFile, beside
@@ -83,6 +84,8 @@ class _Checker:
         ]
         opened = [other for _, other in self._others.opened.values()]
         findings += [it for other in opened for it in other.findings]
+        for file in (self._own, *(file for file, _ in self._others.opened.values())):
+            findings += file.scope.functions.reserved_names()
         if not (shared.checks or cases or merged.rules or findings):
             message = "a rubric needs at least one item in 'checks', here or inherited"
             findings.append((root / "checks").key_finding("no-checks", message))
@@ -118,6 +121,7 @@ class _Checker:
             own = replace(own, scope=own.scope.redefined(merged.lets, affected))
             context = self._context_of(merged, own)
         checks = []
+        own.scope.asked.clear()
         for name, entry in merged.entries.named():
             check, asked = self._shared.get(entry, (None, affected))
             if check is None or (affected and (asked & affected or check.mistakes)):
@@ -125,6 +129,7 @@ class _Checker:
             else:
                 checks.append(replace(check, name=name, context=context))
         findings += merged.findings
+        findings += self._misspelt_names(place, merged, own.scope.asked, context)
         if not checks and not findings:
             message = "this case has no check, of its own or shared"
             findings.append(place.key_finding("no-checks", message))
@@ -132,6 +137,20 @@ class _Checker:
         return replace(
             shared, checks=tuple(checks), context=context, description=description, case_place=place
         )
+
+    def _misspelt_names(
+        self, case: Place, merged: MergedRubric, asked: set[str], context: Context
+    ) -> Iterator[Finding]:
+        """A case's unused name that is nearly a shared one, which so keeps its shared value."""
+        own = dict((case / "let").entries())
+        left_alone = self._merged.lets.keys() - own.keys()
+        used = {*asked, *(context.error_when.names if context.error_when else ())}
+        for name, place in own.items():
+            if name in used or name in self._merged.lets:
+                continue
+            if (close := nearest(name, left_alone)) and not reaching(merged.lets, {name}) & used:
+                message = f"nothing uses ${name}, and ${close} keeps its shared value"
+                yield place.key_finding("no-effect", message, f"did you mean '{close}'?")
 
     def _check(self, name: str, entry: Entry, own: RuleFile, context: Context) -> CheckedCheck:
         mistakes: list[Finding] = []

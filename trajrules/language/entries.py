@@ -9,7 +9,7 @@ from trajrules.diagnostics import Finding, did_you_mean
 from trajrules.jsontext import shorten
 from trajrules.language.shorthands import default_name
 from trajrules.language.validation import rubric_schema
-from trajrules.places import Place
+from trajrules.places import Document, Place
 from trajrules.rules.rubric import distinct_names
 from trajrules.wording import some_of
 
@@ -23,7 +23,8 @@ class Entry:
     name: str
     named: bool
     retunes: tuple[Place, ...] = ()
-    disabled: bool = False  # it stays in the list, so that no default name shifts
+    disabled_in: tuple[Document, ...] = ()  # it stays in the list, so that no default name shifts
+    replaced: tuple[Document, ...] = ()  # the files whose check of this name it took the place of
 
     def keys(self) -> dict[str, Place]:
         """Where each of its keys was last set."""
@@ -55,22 +56,35 @@ class Entries:
     def named(self) -> list[tuple[str, Entry]]:
         """Those that count, each with its name in results."""
         pairs = zip(_names(self._entries), self._entries, strict=True)
-        return [(name, entry) for name, entry in pairs if not entry.disabled]
+        return [(name, entry) for name, entry in pairs if not entry.disabled_in]
 
     def add_layer(self, layer: Place, findings: list[Finding]) -> None:
         disabled = (layer / "disable").items() if (layer / "disable").is_sound else []
         checks = (layer / "checks").items()
         retunes = [place for place in checks if _is_retuning(place)]
         inherited = self._inherited(layer) if disabled or retunes else {}
+        file = layer.document.suite or layer.document
         for place in disabled:
             if (at := self._find(place, inherited, findings)) is not None:
-                self._entries[at] = replace(self._entries[at], disabled=True)
-        inherited = {name: at for name, at in inherited.items() if not self._entries[at].disabled}
+                entry = self._entries[at]
+                self._entries[at] = replace(entry, disabled_in=(*entry.disabled_in, file))
+        # It may still retune what a fellow base, or a file that extends it, has disabled.
+        known = {file, *file.bases}
+        inherited = {
+            name: at
+            for name, at in inherited.items()
+            if known.isdisjoint(self._entries[at].disabled_in)
+        }
+        own: dict[str, Place] = {}
         for place in checks:
+            name = place.sound_keys().get("name")
+            if name and (first := own.setdefault(name, place)) is not place:
+                findings.append(_used_twice(name, first, place))
             if place not in retunes:
-                self._add(place, layer, findings)
+                self._add(place, layer)
             elif (
                 place.is_sound
+                and own.get(name or "") is place
                 and (at := self._find(place / "name", inherited, findings)) is not None
             ):
                 entry = self._entries[at]
@@ -82,7 +96,7 @@ class Entries:
         positions = [
             at
             for at, entry in enumerate(self._entries)
-            if is_case or entry.place.document in layer.document.bases
+            if is_case or layer.document.bases & {entry.place.document, *entry.replaced}
         ]
         return dict(zip(_names([self._entries[at] for at in positions]), positions, strict=True))
 
@@ -97,18 +111,18 @@ class Entries:
             findings.append(place.finding("unknown-check", message, hint))
         return inherited.get(name)
 
-    def _add(self, place: Place, layer: Place, findings: list[Finding]) -> None:
+    def _add(self, place: Place, layer: Place) -> None:
         entries, given = self._entries, place.sound_keys()
         entry = Entry(place, layer, given.get("name") or default_name(given), "name" in given)
-        earlier = self._positions.get(entry.name) if entry.named else None
-        if earlier is not None and entries[earlier].layer != layer:
-            entries[earlier] = entry
-            return
-        if earlier is not None:
-            where = entries[earlier].place.location()
-            first = f"line {where.line}" if where.line else where.path
-            message = f"the name '{shorten(entry.name)}' is already used at {first}"
-            findings.append((place / "name").finding("duplicate-name", message))
-        elif entry.named:
-            self._positions[entry.name] = len(entries)
-        entries.append(entry)
+        at = self._positions.setdefault(entry.name, len(entries)) if entry.named else len(entries)
+        if at < len(entries) and (earlier := entries[at]).layer != layer:
+            entries[at] = replace(entry, replaced=(*earlier.replaced, earlier.place.document))
+        else:
+            entries.append(entry)
+
+
+def _used_twice(name: str, first: Place, second: Place) -> Finding:
+    where = first.location()
+    at = f"line {where.line}" if where.line else where.path
+    message = f"the name '{shorten(name)}' is already used at {at}"
+    return (second / "name").finding("duplicate-name", message)

@@ -59,7 +59,7 @@ def merge(document: Document, read_file: ReadFile, *, is_base: bool = False) -> 
         raise RubricError([document.root.finding("no-checks", message, "the rubric comes first")])
     merger = _Merger(read_file)
     merger.add(document, (), is_base)
-    merger.merged.findings += _clashes(merger.merged.documents)
+    merger.merged.findings += _clashes(merger.cases_of)
     return merger.merged
 
 
@@ -75,6 +75,7 @@ class _Merger:
 
     def __init__(self, read_file: ReadFile) -> None:
         self.merged = MergedRubric()
+        self.cases_of: dict[Document, dict[str, Place]] = {}  # in the order of `documents`
         self._read_file = read_file
         self._added: dict[Path, Document] = {}
 
@@ -99,12 +100,14 @@ class _Merger:
         for key, known in (("rules", merged.rules), ("functions", merged.functions)):
             for name, place in (root / key).entries():
                 known.setdefault(name, []).append(place)
-        merged.cases |= (root / "cases").entries()
+        cases = dict((root / "cases").entries())
         if type(given.get("cases")) is str and given["cases"]:
             try:
-                merged.cases |= self._cases_in(beside(document, given["cases"]), root / "cases")
+                cases = self._cases_in(beside(document, given["cases"]), root / "cases")
             except RubricError as error:
                 merged.findings += error.findings
+        merged.cases |= cases
+        self.cases_of[document] = cases
 
     def _extend(self, path: Path, place: Place, lineage: tuple[Path, ...]) -> Document:
         content = read_named(path, place, self._read_file)
@@ -123,9 +126,8 @@ class _Merger:
     def _cases_in(self, path: Path, place: Place) -> dict[str, Place]:
         findings, cases = self.merged.findings, dict[str, Place]()
         rows = case_rows(read_named(path, place, self._read_file), path, findings)
-        bases = {place.document, *place.document.bases}
         for row in rows:
-            row.document.bases = bases
+            row.document.suite = place.document
             scenario = row.sound_keys().get("scenario")
             if scenario is not None and cases.setdefault(str(scenario), row) is not row:
                 line = cases[str(scenario)].location().line
@@ -136,20 +138,25 @@ class _Merger:
         return cases
 
 
-def _clashes(documents: list[Document]) -> Iterator[Finding]:
-    """Names that two bases set differently, so that one's checks get the other's value."""
-    settings: dict[str, list[Place]] = {}
-    for root in (document.root for document in documents):
-        own = [(f"${name}", place) for name, place in (root / "let").entries()]
-        own += [("error_when", root / "error_when")] if "error_when" in root.sound_keys() else []
-        for name, place in own:
-            rivals = [it for it in settings.get(name, ()) if it.document not in root.document.bases]
-            settings[name] = [*rivals, place]
-    for name, (*losers, winner) in settings.items():
-        if loser := next((it for it in losers if not equal(it.value, winner.value)), None):
-            files = f"{loser.document.file} and {winner.document.file}"
-            message = f"{files} set {name} differently, and the checks of both get the later one"
+def _clashes(cases_of: dict[Document, dict[str, Place]]) -> Iterator[Finding]:
+    """Names and cases that two bases set differently, so that the earlier one's is lost."""
+    settings: dict[tuple[bool, str], list[tuple[Document, Place]]] = {}
+    for document, cases in cases_of.items():
+        root = document.root
+        own = {(False, f"${name}"): place for name, place in (root / "let").entries()}
+        if "error_when" in root.sound_keys():
+            own[False, "error_when"] = root / "error_when"
+        for key, place in (own | {(True, name): it for name, it in cases.items()}).items():
+            rivals = [it for it in settings.get(key, ()) if it[0] not in document.bases]
+            settings[key] = [*rivals, (document, place)]
+    for (is_case, name), (*losers, (later, winner)) in settings.items():
+        if earlier := next((it for it, at in losers if not equal(at.value, winner.value)), None):
+            what = f"set {name} differently, and the checks of both get the later one"
             hint = (
                 "set it in this file, or take single rules with 'use', which keep their own names"
             )
-            yield (documents[-1].root / "extends").finding("clashing-name", message, hint)
+            if is_case:
+                what = f"both have a case for {quote(name)}, and only the later one counts"
+                hint = "keep it in one of them, or write it in this file"
+            message = f"{earlier.file} and {later.file} {what}"
+            yield ([*cases_of][-1].root / "extends").finding("clashing-name", message, hint)

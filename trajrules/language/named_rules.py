@@ -21,7 +21,7 @@ from trajrules.language.files import (
     real_path,
 )
 from trajrules.language.merging import MergedRubric, merge
-from trajrules.language.operands import OperandChecker, unwrapped
+from trajrules.language.operands import OperandChecker, is_query, unwrapped
 from trajrules.language.reading import read_text
 from trajrules.places import Document, Place, last_visible
 from trajrules.query.checked import Constant, Query, QueryText, Variable
@@ -30,6 +30,9 @@ from trajrules.query.syntax import literal_text
 from trajrules.rules.assertions import Argument, queries_in
 from trajrules.values import Json
 from trajrules.wording import some_of
+
+# A parameter may be a JSON Schema.
+_SCHEMA_KEYS = ("$schema", "$id", "$ref", "$defs", "$anchor", "$comment")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +113,7 @@ def parameters(rule: Place, findings: list[Finding]) -> dict[str, Json]:
                 findings.append(mistake.at(reduce(truediv, path, place).location()))
             continue
         schemas[name] = place.value
+        findings += _not_data(default, place / "default")
         if fault and default is not None:
             message = f"the default of '{name}' does not fit its schema: {fault}"
             findings.append((place / "default").finding("bad-parameter", message))
@@ -140,6 +144,7 @@ def arguments(
             continue
         written, where = unwrapped(values[key], place / "with" / key)
         operand = checker.operand(written, where, as_data=True)
+        findings += () if trusted else _not_data(written, where, in_with=True)
         if queries := queries_in(operand):
             yield _from_queries(key, schema, operand, queries, where, checker.scope)
             continue
@@ -149,6 +154,24 @@ def arguments(
             )
             findings.append(where.finding("bad-parameter", message))
         yield Argument(Variable(key, Constant(operand, where)), schema)
+
+
+def _not_data(written: Json, place: Place, in_with: bool = False) -> Iterator[Finding]:
+    """A matcher, or a misspelt `$query`, would be taken as an object that equals nothing."""
+    if type(written) is list:
+        for at, item in enumerate(written):
+            yield from _not_data(item, place / at, in_with)
+    elif type(written) is dict and not (
+        in_with and (is_query(written) or list(written) == ["$literal"])
+    ):
+        for key, item in written.items():
+            if key.startswith("$") and key not in _SCHEMA_KEYS:
+                message = f"a parameter's value is data, so '{shorten(key)}' would not work here"
+                hint = "write {$query: QUERY} alone, or {$literal: ...} for data with such keys"
+                hint = hint if in_with else "a default is written out: give anything else in 'with'"
+                yield (place / key).key_finding("bad-parameter", message, hint)
+            else:
+                yield from _not_data(item, place / key, in_with)
 
 
 def _from_queries(

@@ -70,18 +70,20 @@ class Functions:
     def resolved(self) -> list[Declared]:
         return list(self._checked.values())
 
+    def reserved_names(self) -> Iterator[Finding]:
+        for name in self.places.keys() & FUNCTIONS.keys():
+            for place in self.places[name]:
+                message = f"{name}() is a built-in function"
+                yield place.key_finding("reserved-name", message, "choose another name")
+
     def check_all(self, findings: list[Finding]) -> list[Declared]:
         every = [(name, place) for name, places in self.places.items() for place in places]
-        for name, place in every:
-            if name in FUNCTIONS:
-                message = f"{name}() is a built-in function"
-                findings.append(place.key_finding("reserved-name", message, "choose another name"))
         return [self._define(name, place, findings, ()) for name, place in every]
 
     def find(self, name: str, at: Place, findings: list[Finding], trail: _Trail) -> Declared | None:
         places = () if name in FUNCTIONS else self.places.get(name, ())
         # What a shorthand stands for has the place of its use, in another file.
-        place = places[-1] if places and at.pinned else last_visible(places, at.document)
+        place = last_visible(places, at.document) or (places[-1] if places and at.pinned else None)
         return self._define(name, place, findings, trail) if place else None
 
     def _define(self, name: str, place: Place, findings: list[Finding], trail: _Trail) -> Declared:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Set
 from math import isfinite
 from typing import Any
 
 from trajrules.jsontext import shorten
 from trajrules.query.errors import QueryError
-from trajrules.values import SCALAR_TYPES, Json, copied, hash_key
+from trajrules.values import SCALAR_TYPES, Json, copied, exact, hash_key
 
 Supplied = Mapping[str, Callable[..., Any]]
 
@@ -39,13 +39,15 @@ class SuppliedCalls:
                 from trajrules.query.awaiting import awaited  # asyncio is slow to import
 
                 value = awaited(value)
-            value = copied(value)
-            return value, _not_json(value)
+            return (None, fault) if (fault := _not_json(value)) else (copied(value), "")
         except (Exception, SystemExit) as error:  # sys.exit(0) must not read as a pass
             return None, f"raised {type(error).__name__}: {error}"
 
 
 def _not_json(value: Json) -> str:
+    if isinstance(value, Set):  # it has no order
+        return "returned a set, not JSON"
+    value = exact(value)
     if type(value) is dict and any(type(key) is not str for key in value):
         return "returned a key that is not text"
     if type(value) in (dict, list):

@@ -63,7 +63,10 @@ def parse_rubric(
 
 def _needed(compiled: CompiledRubric, functions: Supplied | None, to_grade: bool) -> Supplied:
     """The supplied functions that a rubric can call. Others are left out, so need not pickle."""
-    checked, functions = compiled.checked, functions or {}
+    checked, functions = compiled.checked, {} if functions is None else functions
+    if not isinstance(functions, Mapping):
+        kind = type(functions).__name__
+        raise TrajrulesError(f"functions must be {{name: function}}, not a {kind}")
     if to_grade and (mistakes := unfit_to_grade(checked, functions)):
         raise RubricError(mistakes)
     return {it.name: functions[it.name] for it in checked.supplied if it.name in functions}

@@ -95,18 +95,18 @@ class Speller:
 
     def rule(self, place: Place, body: Assertion) -> str:
         """Adds the rule, and gives its name in the file."""
-        name = self._rule_names.get(place, "")
-        if name in self.rules and not body.place.pinned:
+        name, written = self._rule_names.get(place, ""), place.value
+        # A rule differs with the `partial` beside its use, and a shorthand's with the `message`.
+        is_variant = body.place.pinned or body.written.get("partial") != written.get("partial")
+        if name in self.rules and not is_variant:
             return name
-        written = place.value
         rule = {key: written[key] for key in _RULE_HEADING if key in written}
         rule |= self.assertion(body, varies=True)
         rule |= {"lint_ignore": written["lint_ignore"]} if "lint_ignore" in written else {}
-        # A shorthand's rule differs with the `partial` and the `message` beside the shorthand.
-        if body.place.pinned:
+        if is_variant:
             name = next((it for it, known in self.rules.items() if equal(known, rule)), "")
         name = name or _free(str(place.path[-1]), {*self.rules, *self._rule_names.values()})
-        if not body.place.pinned:
+        if not is_variant:
             self._rule_names[place] = name
         self.rules[name], self.rule_sources[name] = rule, (place, body)
         return name

@@ -13,7 +13,14 @@ from trajrules.language.operands import is_query
 from trajrules.language.shorthands import OPTIONS, SHORTHANDS
 from trajrules.places import Place
 from trajrules.query.checked import Query
-from trajrules.rules.assertions import Assertion, Comparison, ShorthandUse, Test, WrittenMatcher
+from trajrules.rules.assertions import (
+    Assertion,
+    Comparison,
+    RuleUse,
+    ShorthandUse,
+    Test,
+    WrittenMatcher,
+)
 from trajrules.values import Json, is_number, type_name
 
 # For each option: the type of the equalities that it loosens, and how to speak of them.
@@ -110,8 +117,13 @@ def check_options(notes: Notes, test: Test, written: Mapping[str, Json], place: 
 
 
 def check_partial(notes: Notes, assertion: Assertion) -> None:
-    body, quantifier = assertion.body, assertion.quantifier
-    if assertion.written.get("partial") is not True or (quantifier and quantifier.partial):
+    place = assertion.place / "partial"
+    if place.value is not True:  # a rule's may be that of its `use`, which answers for it
+        return
+    chain = [assertion]
+    while isinstance(body := chain[-1].body, RuleUse):
+        chain += body.parts
+    if any(it.quantifier and it.quantifier.partial for it in chain):
         return
     if isinstance(body, Test):
         credits = any(COMPARATORS[it.name].credit for it in body.comparisons)
@@ -121,5 +133,4 @@ def check_partial(notes: Notes, assertion: Assertion) -> None:
         return
     sharing = [name for name, shorthand in SHORTHANDS.items() if shorthand.takes_partial]
     hint = f"it belongs beside each, pair, {', '.join([*PAIRINGS, *sharing])}"
-    spot = (assertion.place / "partial").key_location
-    notes.report("no-effect", spot, "'partial' has no effect here", hint)
+    notes.report("no-effect", place.key_location, "'partial' has no effect here", hint)
