@@ -4,7 +4,7 @@ description: >-
   The Berkeley Function Calling Leaderboard's AST match, from `metadata.function` and `metadata.ground_truth`.
   Limits: only Python's simple, multiple and parallel categories, live or not. A tuple counts as a list.
 let:
-  dot: metadata.text_reply && '.' || '_'  # most function-calling models are offered math.gcd as math_gcd
+  dot: get(metadata, 'text_reply') && '.' || '_'  # most function-calling models are offered math.gcd as math_gcd
   kinds: {tuple: array, dict: object, any: string}
 functions:  # An answer lists the options for each argument, and for each key of a dict. The option '' is to leave it out.
   kind: {params: [x], query: "type($x) == 'number' && (matches(to_string($x), '[.e]') && 'float' || 'integer') || type($x)"}

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, SHARED, needs_shared
 from trajrules import load_rubric, load_runs, parse_rubric, read_run
 from trajrules.analysis.against import findings_against
+from trajrules.analysis.examples import example_runs
 from trajrules.analysis.validation import Validation
 
 ARGS = {"amount": {"value": 5}, "force": True, "id": "7", "at": "2026-01-31T09:00:00+02:00"}
@@ -168,3 +169,17 @@ def test_a_misnamed_row_is_found_in_a_folder_of_rubrics(tmp_path):
 def test_the_incident_rubric_fits_its_runs():
     rubric = load_rubric("trajrules:sre-incident")
     assert findings_against(rubric, load_runs(ROOT / "rubrics" / "runs")) == []
+
+
+def test_the_bfcl_rubric_fits_runs_with_native_calls():
+    rubric = load_rubric("trajrules:bfcl")
+    runs = [run for example in rubric.examples for run in example_runs(example)]
+    assert runs
+    assert findings_against(rubric, runs) == []
+
+
+@needs_shared
+def test_the_tau2_rubric_fits_its_runs():
+    files = sorted((SHARED / "data" / "tau2-bench").glob("*.json"))  # it names both domains' tools
+    runs = [run for file in files for run in load_runs(file)]
+    assert findings_against(load_rubric("trajrules:tau2-bench"), runs) == []
