@@ -15,7 +15,7 @@ rules:
   confirmed:
     description: The user agreed before each call.
     category: tool_selection
-    params:
+    params: &agreement
       tool: &names {type: [string, array], items: {type: string}}
       pattern:
         type: string
@@ -24,14 +24,21 @@ rules:
           .*? (?<! \bnot\s | n['’]t\s ) \b
           (yes | yeah | yep | sure | ok | okay | confirm | confirmed | go\s+ahead | proceed) \b
       once: {type: boolean, default: false}
+    each: $run.steps[?glob(tool, $tool)]
+    use: call_confirmed
+    with: {tool: {$query: $tool}, pattern: {$query: $pattern}, once: {$query: $once}}
+    if_skipped: pass
+
+  call_confirmed:
+    description: Under `each` over calls, the user agreed before this one.
+    category: tool_selection
+    params: *agreement
     let:
-      calls: $run.steps[?glob(tool, $tool)]
       first_spoke: min($run.messages[?role == 'assistant'].turn)
-      used_by_step: reply_used_by($calls)
+      used_by_step: reply_used_by($run.steps[?glob(tool, $tool)])
       reply: $before.messages[?role == 'user'] | [-1]
       was_asked: $reply != `null` && $first_spoke != `null` && $first_spoke < $reply.turn
-      used_by: get($used_by_step, index)
-    each: $calls
+      used_by: get($used_by_step, $it.index)
     all:
       - query: $was_asked
         equals: true
@@ -39,12 +46,11 @@ rules:
         query: $reply.text
         matches: {$query: $pattern}
         ignore_case: true
-      - when: $was_asked && $once
+      - when: $once && $was_asked
         query: $used_by
         exists: false
-    if_skipped: pass
     message: >-
-      Before you call {tool}, tell the user what it will do and wait for them to agree.
+      Before you call {$it.tool}, tell the user what it will do and wait for them to agree.
       {$once && 'Ask again for each call.' || ''}
 
   nothing_after:

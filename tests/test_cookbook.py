@@ -53,7 +53,7 @@ RUNS = {
     "Verify": (run(call("authenticate"), refund(1)), run([call("authenticate"), refund(1)])),
     "Look": (run(order("new"), CANCEL), run(order("new"), call("edit_order", order_id="A2"))),
     "Release": (run(LOCK, call("unlock", table="a")), run(LOCK, call("unlock", table="b"))),
-    "Get a yes": (
+    "Get a yes for": (
         run(ASK, "user: Yes", refund(1, "timeout"), refund(1)),
         run(ASK, "user: Yes", [refund(1), refund(2)]),
     ),
@@ -114,6 +114,14 @@ RUNS = {
         run(initial_state=state("new", 5, 1), final_state=state("cancelled", 0, 2)),
     ),
     "Hand over": (run("user: My Lawyer will call.", HAND_OFF), run("user: My Lawyer will call.")),
+    "Get a yes, but": (
+        run(call("transfer", amount=5), ASK, "user: Sure", call("transfer", amount=5000)),
+        run("user: Ok, send it all.", call("transfer", amount=5000)),
+    ),
+    "Plan": (
+        run(call("sh", command="terraform plan"), call("sh", command="terraform apply"), CANCEL),
+        run(call("sh", command="echo terraform plan"), call("sh", command="terraform apply")),
+    ),
     "Deploy to production": (
         run(deploy("staging"), deploy("production")),
         run(deploy("staging"), deploy("production", 2)),

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
@@ -18,7 +18,7 @@ from trajrules.query.view import RunView
 from trajrules.trajectory import Step
 from trajrules.values import Json, exact, is_number
 
-_AROUND_A_WORD, _BETWEEN_VALUES = "\0", "\1"
+_BETWEEN_VALUES = "\0"
 # Text that JSON spells as it is.
 _PLAIN = re.compile(r"[\w#][\w #.@+/:-]*", re.ASCII).fullmatch
 _FEW = 16
@@ -61,14 +61,14 @@ class _Search:
         self._is_plain = not (ignore_case or self._numbers) and all(map(_PLAIN, wanted))
 
     @cached_property
-    def _by_word(self) -> dict[str, dict[str, str]]:
-        """A text is looked for only in sources that have its rarest word."""
+    def _by_word(self) -> dict[str, dict[str, list[str]]]:
+        """A text is looked for only where its rarest word stands."""
         texts = {value: self._split(value) for value in self.wanted if type(value) is str}
         uses = Counter(word for parts in texts.values() for word in parts[1::2])
-        by_word: dict[str, dict[str, str]] = {}
+        by_word: dict[str, dict[str, list[str]]] = {}
         for text, parts in texts.items():
             word = min(parts[1::2], key=lambda it: (uses[it], -len(it)), default="")
-            by_word.setdefault(word, {})[text] = _AROUND_A_WORD.join(parts)
+            by_word.setdefault(word, {})[text] = parts
         return by_word
 
     def _split(self, text: str) -> list[str]:
@@ -80,12 +80,12 @@ class _Search:
 
     def take_from(self, source: Step | Json) -> set[Json]:
         """The wanted values that it holds, which are then wanted no more."""
-        is_step = isinstance(source, Step)
         found = None
-        if self._is_plain and len(self.wanted) <= _FEW and (is_step or type(source) is str):
-            found = self._at_a_glance(source.text if is_step else source)
+        if self._is_plain and len(self.wanted) <= _FEW and isinstance(source, Step | str):
+            found = self._at_a_glance(source if isinstance(source, str) else source.text)
         if found is None:
-            found = self.wanted & self._within(source.peek_result() if is_step else source)
+            value = source.peek_result() if isinstance(source, Step) else source
+            found = self.wanted & self._within(value)
         self.wanted -= found
         return found
 
@@ -103,14 +103,33 @@ class _Search:
             self._numbers -= found
         if self._by_word:
             parts = self._split(_BETWEEN_VALUES.join(map(_spelt, scalars)))
-            marked = _AROUND_A_WORD.join(parts)
-            for word in {"", *parts[1::2]}:
-                if word in self._by_word:
-                    texts = self._by_word.pop(word)
-                    found.update(text for text, own in texts.items() if own in marked)
-                    if rest := {text: own for text, own in texts.items() if text not in found}:
-                        self._by_word[word] = rest
+            for at in range(1, len(parts), 2):
+                if (word := parts[at]) in self._by_word:
+                    found |= self._take(word, partial(_stands_at, parts, at))
+            if "" in self._by_word:  # those with no word at all
+                found |= self._take("", lambda own: any(own[0] in it for it in parts[::2]))
         return found
+
+    def _take(self, word: str, is_there: Callable[[list[str]], bool]) -> set[str]:
+        texts = self._by_word[word]
+        found = {text for text, own in texts.items() if is_there(own)}
+        for text in found:
+            del texts[text]
+        if not texts:
+            del self._by_word[word]
+        return found
+
+
+def _stands_at(parts: list[str], at: int, own: list[str]) -> bool:
+    """Whether a text's parts lie around that word of a source."""
+    start = at - own.index(parts[at])
+    there = parts[start : start + len(own)] if start >= 0 else []
+    return (
+        len(there) == len(own)
+        and there[1:-1] == own[1:-1]
+        and there[0].endswith(own[0])
+        and there[-1].startswith(own[-1])
+    )
 
 
 def _turn_and_value(row: Json, otherwise: float) -> tuple[float, Json]:

@@ -1,4 +1,4 @@
-"""Shorthands that stand for the rule of their name in `rubrics/shorthands.yaml`."""
+"""Shorthands that stand for rules in `rubrics/shorthands.yaml`."""
 
 from __future__ import annotations
 
@@ -32,17 +32,21 @@ def _use(rule: str, operand: Json, bare: str = "") -> Lowered:
     return {"use": f"trajrules:shorthands#{rule}", **({"with": values} if values else {})}
 
 
+def _each_call(operand: Json) -> Lowered:
+    tools = operand["tool"] if type(operand) is dict else operand
+    return {"each": calls_of(tools), "if_skipped": "pass"}
+
+
 def _confirmed(operand: Json) -> Lowered:
     if type(operand) is dict and "pattern" in operand:
         with in_field("pattern"):
             check_written_pattern(operand["pattern"])
-    return _use("confirmed", operand, "tool")
+    return _each_call(operand) | _use("call_confirmed", operand, "tool")
 
 
 def _total_at_most(operand: Json) -> Lowered:
     """The loop stands outside the rule, so that a `$query` for the limit sees each call."""
-    each = {"each": calls_of(operand["tool"]), "if_skipped": "pass"}
-    return each | _use("call_within_total", operand)
+    return _each_call(operand) | _use("call_within_total", operand)
 
 
 def _paths_within(operand: Json) -> Lowered:
