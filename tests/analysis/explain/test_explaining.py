@@ -100,13 +100,13 @@ def test_a_shipped_rubric_lowers_and_explains(file):
 
 
 def test_a_rule_is_written_once_for_each_form_that_its_shorthands_give_it():
-    plain = {"confirmed": "fix"}
-    checks = [plain, {"confirmed": "look"}, plain | {"partial": True}, plain | {"message": "Ask."}]
+    plain = {"command_run": "make"}
+    checks = [plain, {"command_run": "ls"}, plain | {"partial": True}, plain | {"message": "Ask."}]
     stages = {"tool_order": ["look", {"tool": "fix", "args": {"id": 2}}]}
     rubric = load_rubric({"checks": [*checks, stages]})
     data, again = lowered_rubric(rubric), parse_rubric(lowered_text(rubric))
     uses = [check.get("use") for check in data["checks"]]
-    assert uses == ["confirmed", "confirmed", "confirmed_2", "confirmed_3", None]
+    assert uses == ["command_run", "command_run", "command_run_2", "command_run_3", None]
     assert (verdicts(again, RUN), again.warnings) == (verdicts(rubric, RUN), [])
 
 
