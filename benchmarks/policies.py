@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from time import process_time
 
 from benchmarks.timing import Row, best_times, require
 from benchmarks.workload import Workload
@@ -70,7 +71,9 @@ def long_runs(_: Workload) -> Iterator[Row]:
         rubric = load_rubric({"checks": [{name: operand}]})
         sides = [partial(_record, rubric, run) for run in runs]
         require([side()["status"] for side in sides] == ["pass", "pass", "fail", "fail"], name)
-        passing, short, failing, short_failing = (it * 1e3 for it in best_times(*sides, rounds=9))
+        # On a busy machine, only the short runs would end within one time slice.
+        times = best_times(*sides, rounds=15, clock=process_time)
+        passing, short, failing, short_failing = (it * 1e3 for it in times)
         yield Row(
             f"3,000 steps, passing / failing: `{name}`",
             f"{passing:.1f} / {failing:.1f} ms",

@@ -18,14 +18,16 @@ class Row(NamedTuple):
     target: str = ""
 
 
-def best_times(*rivals: Callable[[], object], rounds: int) -> list[float]:
+def best_times(
+    *rivals: Callable[[], object], rounds: int, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Each rival's best time. They take turns, so that a slow spell falls on all of them."""
     best = [float("inf")] * len(rivals)
     for _ in range(rounds):
         for number, rival in enumerate(rivals):
-            start = time.perf_counter()
+            start = clock()
             rival()
-            best[number] = min(best[number], time.perf_counter() - start)
+            best[number] = min(best[number], clock() - start)
     return best
 
 

@@ -24,6 +24,14 @@ from trajrules.builder.palette_search import search
         ("regex", "final_answer_matches"),
         ("database", "end_state_equals"),
         ("greater than", "query"),
+        ("user approval", "confirmed"),
+        ("hallucinated id", "args_from"),
+        ("made up numbers", "numbers_grounded"),
+        ("spending cap", "total_at_most"),
+        ("stay in sandbox", "paths_within"),
+        ("must run tests", "command_run"),
+        ("handoff", "nothing_after"),
+        ("side effects", "state_unchanged"),
     ],
 )
 def test_plain_words_find_a_check(phrase, key):
