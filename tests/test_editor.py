@@ -11,6 +11,7 @@ import threading
 import pytest
 
 from tests.support import ROOT
+from trajrules.builder.palette import palette
 from trajrules.comparators.table import COMPARATORS
 from trajrules.language.shorthands import SHORTHANDS
 
@@ -97,6 +98,12 @@ def editor():
             process.kill()
 
 
+def completions(editor, typed):
+    *before, last = (text := HEADER + typed).split("\n")
+    items = editor.at("textDocument/completion", text, len(before), len(last))["items"]
+    return {item["label"] for item in items}
+
+
 def lines_of(diagnostics):
     return [diagnostic["range"]["start"]["line"] + 1 for diagnostic in diagnostics]
 
@@ -153,9 +160,60 @@ def test_a_mistake_has_one_diagnostic_on_its_line(editor, check, line, words):
     ],
 )
 def test_completion_offers_every_name(editor, typed, offered):
-    *before, last = (text := f"{HEADER}checks:\n{typed}").split("\n")
-    items = editor.at("textDocument/completion", text, len(before), len(last))["items"]
-    assert {item["label"] for item in items} >= set(offered)
+    assert completions(editor, f"checks:\n{typed}") >= set(offered)
+
+
+IN_A_CHECK = {"message", "use", "with", "pair", "among", "enforce", "normalize"}
+A_CASE = "cases:\n  a:\n    "
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("name: a\n", {"rules", "cases", "functions", "disable"}),
+        ("checks:\n  - name: a\n    ", IN_A_CHECK),
+        ("checks:\n  - tool_used: a\n    enforce: ", {"call", "end"}),
+        (
+            "rules:\n  r:\n    description: a\n    ",
+            {"params", *IN_A_CHECK - {"enforce"}, *SHORTHANDS},
+        ),
+        ("rules:\n  r:\n    query: steps\n    ", COMPARATORS),
+        ("rules:\n  r:\n    confirmed:\n      tool: a\n      ", {"pattern", "once"}),
+        ("functions:\n  f:\n    description: a\n    ", {"params", "query"}),
+        ("examples:\n  - status: pass\n    ", {"use", "with"}),
+        (f"{A_CASE}description: a\n    ", {"let", "checks", "disable"}),
+        (f"{A_CASE}checks:\n      - name: a\n        ", {*IN_A_CHECK, *SHORTHANDS}),
+        (f"{A_CASE}checks:\n      - tool_used:\n          tool: a\n          ", {"min_times"}),
+        ("checks:\n  - tool_used:\n      tool:\n        ", {"$query"}),
+        ("checks:\n  - step_budget:\n      ", {"$query"}),
+        ("checks:\n  - use: r\n    with:\n      limit:\n        ", {"$query"}),
+    ],
+)
+def test_completion_in_rules_cases_and_operands(editor, typed, offered):
+    assert completions(editor, typed) >= set(offered)
+
+
+@pytest.mark.parametrize("key", [key for key, form in palette().items() if form.parts])
+def test_completion_offers_every_field_of_a_shorthand(editor, key):
+    typed = f"{A_CASE}checks:\n      - {key}:\n          "
+    assert completions(editor, typed) >= {part.key for part in palette()[key].parts}
+
+
+@pytest.mark.parametrize(
+    ("typed", "word"),
+    [
+        (f"{A_CASE}chekcs: []", "chekcs"),
+        (f"{A_CASE}checks:\n      - tool_used: a\n        mesage: b", "mesage"),
+        (f"{A_CASE}checks:\n      - confirmed:\n          tool: a\n          onse: true", "onse"),
+        (f"{A_CASE}checks:\n      - use: r\n        whit: {{}}", "whit"),
+        ("rules:\n  r:\n    tool_used: a\n    parms: {}", "parms"),
+        ("checks: [{tool_used: a}]\nfunctions:\n  f:\n    params: []\n    qeury: a", "qeury"),
+    ],
+)
+def test_a_misspelt_key_is_marked_inside_a_case_or_a_rule(editor, typed, word):
+    _, diagnostics = editor.open(f"{HEADER}{typed}\n")
+    assert lines_of(diagnostics) == [typed.count("\n") + 2], diagnostics
+    assert word in diagnostics[0]["message"]
 
 
 def test_hovering_explains_a_key(editor):

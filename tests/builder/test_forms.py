@@ -102,7 +102,7 @@ def test_every_shorthand_and_comparator_is_offered():
 
 def test_every_key_of_a_check_has_a_control():
     html = "".join(map(render_form, palette().values()))
-    for key in rubric_schema()["definitions"]["check"]["properties"].keys() - {"params"}:
+    for key in rubric_schema()["definitions"]["check"]["properties"].keys() - {"params", "with"}:
         assert f'data-field="{key}"' in html or f'data-field="{key}.' in html
 
 

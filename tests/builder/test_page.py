@@ -40,9 +40,7 @@ def test_build_fail_fix_save_and_grade(page, visit, tmp_path):
     expect(page.locator(".line[data-finding=fail]")).to_have_text("  - tool_usd: get_logs")
     expect(page.locator(".margin")).to_have_count(0)
     page.get_by_role("button", name="did you mean 'tool_used'").click()
-    for _ in "tool_us":
-        page.keyboard.press("ArrowRight")
-    page.keyboard.type("e")
+    page.keyboard.type("tool_used")  # over the key, which is selected
     expect(page.locator("#stale")).to_be_hidden()
     expect(page.locator("#lint-state")).to_have_text("no findings")
 

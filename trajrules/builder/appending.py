@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from trajrules.diagnostics import RubricError, TrajrulesError
+from trajrules.jsontext import quote
 from trajrules.language.reading import read_text
 from trajrules.language.writing import to_yaml_text
 from trajrules.language.yaml_events import LOADER
@@ -43,7 +44,7 @@ class _Span:
         return self.parts[-1].last_written if self.parts and not self.flow else self.end
 
 
-def append_check(text: str, check: dict[str, Json]) -> Appended:
+def append_check(text: str, check: dict[str, Json], case: str | None = None) -> Appended:
     """Each way to write it is read back, and taken only if it adds this check and nothing else."""
     try:
         before = read_text(text, "rubric")
@@ -53,11 +54,17 @@ def append_check(text: str, check: dict[str, Json]) -> Appended:
     data = {} if before.data is None else before.data
     if type(data) is not dict:
         raise TrajrulesError("a rubric is a mapping with the key 'checks'; fix that first")
-    checks = [] if data.get("checks") is None else data["checks"]
+    cases = data.get("cases")
+    holder = data if case is None else cases.get(case) if type(cases) is dict else None
+    if type(holder) is not dict:
+        raise TrajrulesError(f"this file has no case {quote(case)} to add the check to")
+    checks = [] if holder.get("checks") is None else holder["checks"]
     if type(checks) is not list:
         raise TrajrulesError("'checks' must be a list; fix that first")
-    wanted = {**data, "checks": [*checks, check]}
-    for candidate in _candidates(before.text, check):
+    wanted = {**holder, "checks": [*checks, check]}
+    if case is not None:
+        wanted = {**data, "cases": {**data["cases"], case: wanted}}
+    for candidate in _candidates(before.text, check, () if case is None else ("cases", case)):
         with suppress(RubricError):
             after = read_text(candidate, "rubric")
             if equal(after.data, wanted) and len(after.findings) == len(before.findings):
@@ -86,13 +93,21 @@ def _outline(text: str) -> _Span | None:
     return next(iter(open_spans[0].parts), None)
 
 
-def _candidates(text: str, check: dict[str, Json]) -> Iterator[str]:
+def _entry(text: str, mapping: _Span, name: str) -> tuple[_Span, _Span] | tuple[None, None]:
+    for key, value in zip(mapping.parts[::2], mapping.parts[1::2], strict=False):
+        if name in (key.scalar, text[key.start : key.end].strip("'\"")):  # `scalar` is ASCII
+            return key, value
+    return None, None
+
+
+def _candidates(text: str, check: dict[str, Json], within: tuple[str, ...]) -> Iterator[str]:
     root = _outline(text)
+    for name in within:
+        root = root and _entry(text, root, name)[1]
     if root is None or root.scalar is not None:
         yield _ending_a_line(text) + to_yaml_text({"checks": [check]})
         return
-    entries = zip(root.parts[::2], root.parts[1::2], strict=False)
-    key, checks = next((pair for pair in entries if pair[0].scalar == "checks"), (None, None))
+    key, checks = _entry(text, root, "checks")
     margin = _column(text, root.parts[0].start) if root.parts else 0
     if key is None or checks is None:
         if root.flow:

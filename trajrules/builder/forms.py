@@ -32,6 +32,8 @@ class FieldError(TrajrulesError):
 def read_form(form: Form, typed: Typed) -> dict[str, Json]:
     """The check, with its keys in the order that people write them and no default spelt out."""
     body = {form.key: _operand(form, typed)}
+    if given := _filled(form.parameters, typed):
+        body["with"] = given
     chosen = [field for field in form.comparators if field.id in typed]
     if form.comparators and not chosen:
         raise FieldError("comparator", "Choose a comparator.", missing=True)
@@ -39,7 +41,15 @@ def read_form(form: Form, typed: Typed) -> dict[str, Json]:
     title = {key: heading.pop(key) for key in ("name", "description", "category") if key in heading}
     scope = _filled(form.scope, typed)
     after = {key: scope.pop(key) for key in ("if_skipped", "partial") if key in scope}
-    return title | scope | body | _filled([*chosen, *form.options], typed) | after | heading
+    return (
+        title
+        | scope
+        | body
+        | _filled([*chosen, *form.options], typed)
+        | after
+        | _filled([form.message], typed)
+        | heading
+    )
 
 
 def _operand(form: Form, typed: Typed) -> Json:

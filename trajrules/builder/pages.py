@@ -15,11 +15,17 @@ from trajrules.reports import pages
 STATIC = Path(__file__).parent / "static"
 _TEMPLATES = Path(__file__).parent / "templates"
 # The list of suggestions for a field, by its key. Tool names are told by the schema.
-_SUGGESTED = {"same_args": "arguments", "path": "state-paths"}
+_SUGGESTED = {"same_args": "arguments", "path": "state-paths", "use": "rules"}
 _EXAMPLES = {
     "query": "steps[*].tool",
     "each": "steps[?tool == 'NAME']",
     "some": "steps[?tool == 'NAME']",
+    "pair": "metadata.expected",
+    "among": "steps[?ok]",
+    "as": "wanted",
+    "normalize": "lower(@)",
+    "message": "What went wrong, with {QUERY} filled in",
+    "use": "NAME or FILE#NAME",
     "schema": "{required: [name]}",
     "all": "- tool_used: NAME\n- no_errors: true",
     "any": "- tool_used: NAME\n- tool_used: OTHER",
@@ -28,7 +34,7 @@ _EXAMPLES = {
 
 
 def _placeholder(field: Field) -> str:
-    if field.key in _EXAMPLES:
+    if field.key in _EXAMPLES and field.inside != "with":
         return _EXAMPLES[field.key]
     if field.default is not None:
         return as_text(field.default)
@@ -83,3 +89,7 @@ def render_page(workbench: Workbench, static: str) -> str:
 
 def render_form(form: Form) -> str:
     return _environment().get_template("form.html").render(form=form)
+
+
+def render_parameters(form: Form) -> str:
+    return _environment().get_template("form.html").render(form=form, only_parameters=True)

@@ -33,7 +33,7 @@ class Field:
     nests: bool = False
     """Whether an item of its list may itself be a list."""
     inside: str = ""
-    """The shorthand in whose operand the key stands, if it is not a key of the check itself."""
+    """The shorthand, or `with`, under which the key stands, if it is not the check's own."""
 
     @property
     def id(self) -> str:
@@ -47,7 +47,10 @@ class Field:
 
 @dataclass(frozen=True)
 class Form:
-    """`operand` is the assertion's own key; its `parts`, if it has any, are filled in its place."""
+    """`operand` is the assertion's own key; its `parts`, if it has any, are filled in its place.
+
+    `parameters` and `about_rule` are those of the rule that a `use` names so far.
+    """
 
     category: str
     operand: Field
@@ -56,6 +59,9 @@ class Form:
     options: tuple[Field, ...]
     scope: tuple[Field, ...]
     heading: tuple[Field, ...]
+    message: Field
+    parameters: tuple[Field, ...] = ()
+    about_rule: str = ""
 
     @property
     def key(self) -> str:
@@ -91,7 +97,7 @@ def build_palette(schema: Schema) -> dict[str, Form]:
         if key not in comparators and set(_keys_needed(need)) & {"query", *comparators}
         if key != "query"
     ]
-    placed = {*assertions, *comparators, *options, *HEADING_KEYS, "params"}
+    placed = {*assertions, *comparators, *options, *HEADING_KEYS, "params", "with", "message"}
 
     def form(key: str) -> Form:
         operand = _flattened(check["properties"][key], schema)
@@ -110,11 +116,30 @@ def build_palette(schema: Schema) -> dict[str, Form]:
             tuple(fields[it] for it in options if key == "query"),
             tuple(field for name, field in fields.items() if name not in placed),
             tuple(fields[it] for it in HEADING_KEYS),
+            fields["message"],
         )
 
     forms = list(map(form, assertions))
     order = in_category_order(sorted((it.category for it in forms), key=GENERAL.__eq__))
     return {it.key: it for it in sorted(forms, key=lambda it: order.index(it.category))}
+
+
+def parameter_field(name: str, schema: Schema) -> Field:
+    """The field for a rule's parameter. Of its schema, only what chooses a control is read."""
+    given = schema["type"] if type(schema.get("type")) is list else [schema.get("type")]
+    types = [it for it in given if type(it) is str]
+    plain: Schema = {"type": types, "description": str(schema.get("description", ""))}
+    if type(schema.get("enum")) is list:
+        plain["enum"] = schema["enum"]
+    if type(items := schema.get("items")) is dict and items.get("type") == "string":
+        plain["items"] = {"type": "string"}
+    return replace(
+        _field(name, plain, {}),
+        inside="with",
+        required="default" not in schema,
+        default=schema.get("default"),
+        names_tools=name in ("tool", "tools"),
+    )
 
 
 def _keys_needed(dependency: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the page may ask. Each question is a request's body, and none of them names a file."""
+"""What the page may ask. Each is a request's body, and names a file only as a rubric can."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from msgspec import Meta, Struct
 from trajrules.builder.evaluate_dialog import try_command
 from trajrules.builder.forms import FieldError, read_form
 from trajrules.builder.kept_versions import Kind, VersionId
-from trajrules.builder.pages import render_form
+from trajrules.builder.pages import render_form, render_parameters
 from trajrules.builder.palette import form_for, palette
 from trajrules.builder.palette_search import search
 from trajrules.builder.query_box import try_query
+from trajrules.builder.rule_choices import rule_choices, with_parameters
 from trajrules.builder.workbench import Answer, Workbench
 
 Index = Annotated[int, Meta(ge=0)]
@@ -138,13 +139,32 @@ class Draft(Form):
 
     typed: dict[str, list[str]]
     text: str
+    case: str | None = None
 
     def answer(self, bench: Workbench) -> Answer:
+        form = form_for(self.form)
+        if form.key == "use":
+            form = with_parameters(form, "".join(self.typed.get("use", ())), self.text, bench.file)
         try:
-            check = read_form(form_for(self.form), self.typed)
+            check = read_form(form, self.typed)
         except FieldError as error:
             return {"error": str(error), "field": error.field, "missing": error.missing}
-        return bench.draft(self.text, check)
+        return bench.draft(self.text, check, self.case)
+
+
+class Rules(Question):
+    text: str
+
+    def answer(self, bench: Workbench) -> Answer:
+        return {"rules": list(rule_choices(self.text, bench.file).items())}
+
+
+class Parameters(Rules):
+    rule: str
+
+    def answer(self, bench: Workbench) -> Answer:
+        form = with_parameters(form_for("use"), self.rule, self.text, bench.file)
+        return {"html": render_parameters(form)}
 
 
 class Evaluate(Question):
@@ -159,7 +179,7 @@ QUESTIONS: dict[str, type[Question]] = {
     kind.__name__.lower(): kind
     for kinds in (
         (Open, File, Save, Versions, Keep, Drop, Compare),
-        (Compile, Grade, Review, Run, Query, Search, Form, Draft, Evaluate),
+        (Compile, Grade, Review, Run, Query, Search, Form, Draft, Rules, Parameters, Evaluate),
     )
     for kind in kinds
 }

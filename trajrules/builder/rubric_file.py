@@ -8,6 +8,7 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -18,6 +19,7 @@ from trajrules.encoding import NotText, encoding_of, to_text
 from trajrules.files import replacing
 from trajrules.language.files import read_rubric_file
 from trajrules.language.reading import read_text
+from trajrules.rubric import parse_rubric
 
 ABSENT = "absent"
 """The revision of a file that does not exist."""
@@ -50,10 +52,15 @@ class Snapshot:
 
 
 class RubricFile:
-    """With no `path` there is nothing to save to, and no file that a rubric may extend."""
+    """With no `path` there is nothing to save to, and no file that a rubric may name.
 
-    def __init__(self, path: Path | None) -> None:
+    `start` is the text to start from, in place of the template.
+    """
+
+    def __init__(self, path: Path | None, start: str = _YAML_TEMPLATE) -> None:
         self.path = path
+        self.name = str(path or "<rubric>")  # as findings give it
+        self._start = start
         self._saving = threading.Lock()
 
     def read(self) -> Snapshot:
@@ -61,7 +68,7 @@ class RubricFile:
         content = self._content()
         if content is None:
             is_json = self.path is not None and self.path.suffix.lower() == ".json"
-            return Snapshot(_JSON_TEMPLATE if is_json else _YAML_TEMPLATE, ABSENT)
+            return Snapshot(_JSON_TEMPLATE if is_json else self._start, ABSENT)
         return self._snapshot(content)
 
     def save(self, text: str, revision: str, keep: Callable[[str], object] | None = None) -> str:
@@ -96,10 +103,23 @@ class RubricFile:
     def read_beside(self, path: Path) -> bytes:
         """Open a file that the rubric's text names."""
         if self.path is None:
-            raise PermissionError("start the builder with a rubric file to use 'extends'")
+            raise PermissionError("start the builder with a rubric file to name other files")
         if not self.is_beside(path):
             raise PermissionError("the builder opens no file outside the rubric's folder")
         return _read_regular(path)
+
+    def files_named(self) -> list[str]:
+        """Itself, and the files that its text names, even if that has mistakes."""
+        named = [str(self.path)] if self.path else []
+
+        def noting(path: Path) -> bytes:
+            named.append(str(path))
+            return self.read_beside(path)
+
+        text = self.read().text
+        with suppress(RubricError):
+            parse_rubric(text, self.path, read_file=noting, to_grade=False)
+        return named
 
     def _snapshot(self, content: bytes) -> Snapshot:
         return Snapshot(_LINE_END.sub("\n", self._decoded(content)), _revision(content))
@@ -149,10 +169,12 @@ def names_a_rubric(path: Path) -> bool:
         data = read_text(content, str(path)).data
     except RubricError:
         # A rubric with a syntax error is just what the builder is for.
-        opening = r'(?m)\A\s*\{[^{\[]*"(checks|extends)"\s*:|^(checks|extends):'
+        opening = (
+            r'(?m)\A\s*\{[^{\[]*"(checks|extends|cases|rules)"\s*:|^(checks|extends|cases|rules):'
+        )
         return suffix != ".jsonl" and re.search(opening, to_text(content, "replace")) is not None
     keys = set(data) if type(data) is dict else set()
-    return bool(keys & {"checks", "extends"}) and not keys & {"steps", "messages"}
+    return bool(keys & {"checks", "extends", "cases", "rules"}) and not keys & {"steps", "messages"}
 
 
 def _read_regular(path: Path) -> bytes:

@@ -61,7 +61,7 @@ def default_runs(file: RubricFile, most: int) -> LoadedRuns:
     runs: list[Trajectory] = []
     with suppress(RubricError):
         for example in parse_rubric(
-            file.read().text, file.path, read_file=file.read_beside
+            file.read().text, file.path, read_file=file.read_beside, to_grade=False
         ).examples:
             with suppress(InputError):  # the page reports it at the example's line
                 runs += example_runs(example) if may_read(example, file) else []

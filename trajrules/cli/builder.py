@@ -11,7 +11,7 @@ import click
 
 from trajrules import limits
 from trajrules.cli.common import show
-from trajrules.cli.inputs import RunSource, input_options, skipping
+from trajrules.cli.inputs import RunSource, input_options, open_rubric, skipping
 from trajrules.diagnostics import MissingExtraError, TrajrulesError
 from trajrules.jsontext import printable
 from trajrules.readers import ReadOptions
@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Write a rubric in the browser, against real runs.
 
-    Save writes RUBRIC, which need not exist yet. Without RUBRIC, download what you write. Without
-    RUNS, the page shows the rubric's examples, or else sample runs.
+    Save writes RUBRIC, which need not exist yet. Without RUBRIC, or from trajrules:NAME, download
+    what you write. Without RUNS, the page shows the rubric's examples, or else sample runs.
 
     \b
     Examples:
@@ -61,13 +61,17 @@ def command(
     from trajrules.builder.runs import default_runs, first_runs
     from trajrules.builder.serving import BuilderServer
     from trajrules.builder.workbench import Workbench
+    from trajrules.language.files import is_shipped
     from trajrules.wording import counted
 
     file = RubricFile(None)
-    if paths and names_a_rubric(Path(paths[0])):
+    if paths and is_shipped(paths[0]):
+        copy = open_rubric(paths[0], to_grade=False).checked.documents[-1].text
+        file, paths = RubricFile(None, copy), paths[1:]
+    elif paths and names_a_rubric(Path(paths[0])):
         file, paths = RubricFile(Path(paths[0])), paths[1:]
-        file.read()  # a file that cannot be edited is refused before the runs are read
-        reading = skipping(reading, [str(file.path)])
+        # This also refuses a file that cannot be edited, before the runs are read.
+        reading = skipping(reading, file.files_named())
     if paths:
         source = RunSource(paths, reading)
         loaded = first_runs(source, max_runs)

@@ -12,6 +12,7 @@ from trajrules.query.errors import QueryError
 from trajrules.values import SCALAR_TYPES, Json, copied, exact, hash_key
 
 Supplied = Mapping[str, Callable[..., Any]]
+NOT_SUPPLIED = "was not supplied: give functions={...} or --functions FILE.py"
 
 
 class SuppliedCalls:
@@ -32,7 +33,7 @@ class SuppliedCalls:
 
     def _answer(self, name: str, arguments: list[Json]) -> tuple[Json, str]:
         if name not in self._functions:
-            return None, "was not supplied: give functions={...} or --functions FILE.py"
+            return None, NOT_SUPPLIED
         try:
             value = self._functions[name](*copied(arguments))  # it must not change the run
             if inspect.isawaitable(value):

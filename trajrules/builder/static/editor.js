@@ -113,12 +113,17 @@ export function replace(fresh) {
 }
 
 /** Lines and columns count from 1, and columns count characters. */
-export function goTo(line, column = 1) {
+function offset(line, column) {
   const before = drawn.slice(0, line - 1).reduce((sum, it) => sum + it.length + 1, 0);
-  const at = before + [...(drawn[line - 1] ?? "")].slice(0, column - 1).join("").length;
+  return before + [...(drawn[line - 1] ?? "")].slice(0, column - 1).join("").length;
+}
+
+/** Select what a finding is about. */
+export function select({ line, column, end_line: endLine, end_column: endColumn }) {
+  const start = offset(line ?? 1, column ?? 1);
   area.focus({ preventScroll: true });
-  area.setSelectionRange(at, at);
-  reveal(line);
+  area.setSelectionRange(start, endLine ? offset(endLine, endColumn) : start, "backward");
+  reveal(line ?? 1);
 }
 
 export function markFindings(findings) {

@@ -14,7 +14,7 @@ function item(finding) {
   const button = element("button", "finding", label, element("b", "", place), words);
   button.type = "button";
   button.addEventListener("click", () => {
-    if (finding.here) editor.goTo(finding.line ?? 1, finding.column ?? 1);
+    if (finding.here) editor.select(finding);
   });
   return element("li", "", button);
 }

@@ -1,6 +1,6 @@
 // After each edit: compile the text, grade the runs in slices, and look for slower findings.
 
-import { number } from "./dom.js";
+import { byId, number, tell } from "./dom.js";
 import * as editor from "./editor.js";
 import { showErrorHint } from "./error-hint.js";
 import { showFindings } from "./findings.js";
@@ -12,11 +12,14 @@ let compiled = null;
 let hadSlowFindings = false;
 
 function marginNotes(checks, rows) {
+  const met = checks.map(() => []);
+  for (const row of rows) for (const [at, role] of Object.entries(row.roles)) met[at].push(role);
   return checks.flatMap(({ line }, at) => {
-    const roles = rows.map((row) => row.roles[at]).filter((role) => role !== "skip");
+    const roles = met[at].filter((role) => role !== "skip");
     const passed = roles.filter((role) => role === "pass").length;
     const role = ["error", "fail", "advisory", "pass"].find((it) => roles.includes(it)) ?? "skip";
-    const text = roles.length ? `${number(passed)}/${number(roles.length)}` : "skipped";
+    const none = met[at].length ? "skipped" : "no run";
+    const text = roles.length ? `${number(passed)}/${number(roles.length)}` : none;
     return line && rows.length ? [{ line, role, text }] : [];
   });
 }
@@ -38,7 +41,7 @@ const review = latest(async (ask) => {
 
 const grade = latest(async (ask) => {
   const text = editor.text();
-  const { error, findings, checks, hash } = await ask("compile", { text });
+  const { error, findings, checks, cases, missing, hash } = await ask("compile", { text });
   if (error) return giveUp(error);
   // The list would flicker if it lost the slower findings for a moment at each edit.
   if (!checks || !hadSlowFindings) showFindings(findings);
@@ -48,6 +51,7 @@ const grade = latest(async (ask) => {
   }
   compiled = { text, findings };
   review();
+  tell(byId("missing-cases"), missing);
 
   const known = verdicts.current();
   let rows = known?.hash === hash ? known.rows : [];
@@ -58,7 +62,7 @@ const grade = latest(async (ask) => {
       if (answer.hash !== hash) return regrade(0); // a file that it extends has changed
       rows = rows.concat(answer.verdicts);
     }
-    verdicts.show({ text, hash, checks, rows });
+    verdicts.show({ text, hash, checks, cases, rows });
     editor.markChecks(rows.length < verdicts.runCount() ? [] : marginNotes(checks, rows));
   } while (rows.length < verdicts.runCount());
 }, TYPING_PAUSE);

@@ -3,7 +3,7 @@
 import { badge, byId, counted, element, findingParts, number, roleOfFinding } from "./dom.js";
 import * as editor from "./editor.js";
 import { ask, latest } from "./server.js";
-import { runCount } from "./verdicts.js";
+import { current, onChange as onVerdicts, runCount } from "./verdicts.js";
 
 const list = byId("palette-list");
 const filter = byId("filter-checks");
@@ -23,14 +23,44 @@ const visibleEntries = () => [...list.querySelectorAll(".entry")].filter((it) =>
 function question() {
   const typed = {};
   for (const control of controls()) (typed[control.dataset.field] ??= []).push(control.value);
-  return { form: form.dataset.key, typed, text: editor.text() };
+  const where = form.querySelector("[data-case]");
+  const scenario = where.selectedIndex > 0 ? where.value : null;
+  return { form: form.dataset.key, typed, text: editor.text(), case: scenario };
 }
 
-function howRunsFare(counts) {
+/** In a suite, a check goes to every case or to one. */
+function offerCases() {
+  const where = form?.querySelector("[data-case]");
+  const cases = current()?.cases ?? [];
+  if (!where || where.dataset.listed === JSON.stringify(cases)) return;
+  where.dataset.listed = JSON.stringify(cases);
+  const chosen = where.value;
+  const options = cases.map((it) => new Option(`For the case ${it}`, it, false, it === chosen));
+  where.replaceChildren(new Option("For every case", ""), ...options);
+  where.hidden = !cases.length;
+}
+
+async function offerRules() {
+  const { rules = [] } = await ask("rules", { text: editor.text() });
+  byId("rules")?.replaceChildren(...rules.map(([name, about]) => new Option(about, name)));
+}
+
+/** The fields of the rule that is named so far. What was typed stays while they are the same. */
+const showParameters = latest(async (askLatest) => {
+  const box = form?.querySelector("[data-parameters]");
+  if (!box) return;
+  const rule = form.querySelector("[data-field=use]").value;
+  const { html = "" } = await askLatest("parameters", { text: editor.text(), rule });
+  if (html === box.dataset.html) return;
+  box.innerHTML = box.dataset.html = html; // the server's template has escaped the rule's words
+  preview(0);
+}, 100);
+
+function howRunsFare(counts, isSuite) {
   const statuses = ["pass", "fail", "error", "skip"].filter((status) => counts[status]);
   const graded = statuses.reduce((sum, status) => sum + counts[status], 0);
   if (!graded) return [];
-  const scope = `${graded < runCount() ? "of the first" : "of"} ${counted(graded, "run")}`;
+  const scope = `${graded < runCount() && !isSuite ? "of the first" : "of"} ${counted(graded, "run")}`;
   const badges = statuses.map((status) => badge(status, `${number(counts[status])} ${status}`));
   return [element("p", "fares", ...badges, element("span", "faint", scope))];
 }
@@ -48,7 +78,7 @@ function showDraft(draft, submitted) {
   form.querySelector("[data-preview]").replaceChildren(
     ...(problem ? [element("p", quiet ? "faint" : "notice fail", problem)] : []),
     ...findings,
-    ...howRunsFare(draft.counts ?? {}),
+    ...howRunsFare(draft.counts ?? {}, draft.is_suite),
     ...(draft.yaml ? [element("pre", "", draft.yaml)] : []),
   );
 }
@@ -123,6 +153,9 @@ async function open(entry) {
   list.hidden = true;
   holder.hidden = false;
   showComparators();
+  offerCases();
+  if (key === "use") offerRules();
+  showParameters(0);
   form.querySelector(".field .control").focus();
   preview(0);
 }
@@ -186,10 +219,16 @@ holder.addEventListener("click", ({ target }) => target.matches("[data-back]") &
 holder.addEventListener("input", ({ target }) => {
   if (target.matches("[data-repeats]")) extendList(target);
   if (target.matches("[data-picks-comparator]")) showComparators();
+  if (target.matches("[data-field=use]")) showParameters();
   preview();
 });
 holder.addEventListener("keydown", (event) => {
   if (event.key === "Escape") close();
   else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event);
 });
-editor.onChange(() => form && preview(400));
+editor.onChange(() => {
+  if (!form) return;
+  showParameters(400);
+  preview(400);
+});
+onVerdicts(offerCases);

@@ -35,6 +35,8 @@ const showRun = latest(async (ask) => {
   fill(checks, answer.checks ?? "", sameRun);
   fill(timeline, answer.timeline ?? "", sameRun);
   if (answer.error) checks.replaceChildren(element("p", "notice fail", answer.error));
+  if (answer.note) checks.replaceChildren(element("p", "notice", answer.note));
+  if (answer.error || answer.note) filled.delete(checks);
   shown = asked;
 });
 

@@ -11,7 +11,7 @@ const statusButtons = [...byId("status-filter").children];
 const listeners = [];
 
 let runs = [];
-let graded = null; // {text, hash, checks, rows}; the rows may not reach the last run yet
+let graded = null; // {text, hash, checks, cases, rows}; the rows may not reach the last run yet
 let complete = null; // the last grading that did
 let earlier = null; // the complete one before that, of a rubric that meant something else
 let status = "";
@@ -30,6 +30,13 @@ function hasStatus(index, wanted) {
   return Boolean(now && earlier && earlier.rows[index].status !== now);
 }
 
+/** The names of the checks that have one of these roles in a run. A suite's runs differ in theirs. */
+function namesWith(row, roles) {
+  const found = Object.entries(row?.roles ?? {});
+  const having = (role) => found.filter(([, it]) => it === role).map(([at]) => graded.checks[at].name);
+  return roles.flatMap(having);
+}
+
 function option(index) {
   const row = graded?.rows[index];
   const item = element("li", "", row ? badge(row.status) : badge("skip", "…"));
@@ -37,9 +44,7 @@ function option(index) {
   const words = element("div", "words", element("b", "", name));
   item.append(element("span", "total code", row?.total ?? ""), words);
   if (hasStatus(index, "changed")) words.append(element("em", "", `was ${earlier.rows[index].status}`));
-  const causes = (row ? PROBLEMS : []).flatMap((role) =>
-    graded.checks.filter((_, at) => row.roles[at] === role).map((check) => check.name),
-  );
+  const causes = namesWith(row, PROBLEMS);
   words.append(element("span", "why faint", [...(row?.remarks ?? []), ...causes].join(", ")));
   if (request && !hasScenario) words.append(element("span", "request faint", request));
   Object.assign(item, { id: `run-${index}`, title: `${source}\n${request}`.trim() });
@@ -63,11 +68,11 @@ function select(index, regraded = false) {
 
 function drawList(regraded = false) {
   const words = byId("filter-runs").value.trim().toLowerCase();
-  const check = checkFilter.selectedIndex - 1;
+  const check = checkFilter.value;
   const matching = [...runs.keys()].filter(
     (index) =>
       (!status || hasStatus(index, status)) &&
-      (check < 0 || PROBLEMS.includes(graded.rows[index]?.roles[check])) &&
+      (!check || namesWith(graded.rows[index], PROBLEMS).includes(check)) &&
       `${runs[index].name} ${runs[index].source} ${runs[index].request}`.toLowerCase().includes(words),
   );
   listed = matching.slice(0, MOST_LISTED);
@@ -91,10 +96,13 @@ function drawFilters() {
     button.hidden = !graded || (rare && !count && wanted !== status);
   }
   const chosen = checkFilter.value;
-  const options = (graded?.checks ?? []).map(({ name }, at) => {
-    const failing = graded.rows.filter((row) => PROBLEMS.includes(row.roles[at])).length;
-    return new Option(`Failing ${name} (${number(failing)})`, name, false, name === chosen);
-  });
+  const failing = new Map((graded?.checks ?? []).map(({ name }) => [name, 0]));
+  for (const name of (graded?.rows ?? []).flatMap((row) => namesWith(row, PROBLEMS))) {
+    failing.set(name, failing.get(name) + 1);
+  }
+  const options = [...failing].map(
+    ([name, count]) => new Option(`Failing ${name} (${number(count)})`, name, false, name === chosen),
+  );
   checkFilter.replaceChildren(new Option("All checks", ""), ...options);
   checkFilter.selectedIndex = 1 + options.findIndex((it) => it.value === chosen);
 }
