@@ -24,13 +24,14 @@ checks:
     message: Ask the customer before you refund.
   - use: refund-cap
     with: {limit: 500}
+    if_skipped: pass
 
 cases:
   damaged-item:
     description: A lamp of $49 came broken, so the agent refunds it.
     checks:
       - name: refunds-the-price
-        arg_match: {tool: refund, expected: {order_id: A1, amount: 49}}
+        expected_calls: {calls: [{tool: refund, args: {order_id: A1, amount: 49}}], only: [refund]}
   over-the-limit:
     description: A sofa of $900 is more than the agent may refund.
     checks:

@@ -184,8 +184,6 @@ A_CASE = "cases:\n  a:\n    "
         (f"{A_CASE}description: a\n    ", {"let", "checks", "disable"}),
         (f"{A_CASE}checks:\n      - name: a\n        ", {*IN_A_CHECK, *SHORTHANDS}),
         (f"{A_CASE}checks:\n      - tool_used:\n          tool: a\n          ", {"min_times"}),
-        ("checks:\n  - tool_used:\n      tool:\n        ", {"$query"}),
-        ("checks:\n  - step_budget:\n      ", {"$query"}),
         ("checks:\n  - use: r\n    with:\n      limit:\n        ", {"$query"}),
     ],
 )

@@ -142,6 +142,7 @@ def test_a_folder_leaves_out_files_of_rules_and_of_cases():
     write("r/suite.yaml", "cases: cases.yaml\nexamples:\n" + example("a", "pass"))
     assert [rubric.name for rubric in RubricSet("r").rubrics] == ["suite"]
     cli("validate", "r")
+    assert "a file of cases" in cli("validate", "r/cases.yaml", status=2).stdout
     assert "3 of 3 examples passed" in cli("test", "r").stdout
     write("r/rules.yaml", RULES.replace("length(steps)", "length(stepz)"))
     assert "rules.yaml:4" in cli("validate", "r", status=1).stdout

@@ -37,7 +37,7 @@ def test_an_assertion_shows_the_line_of_its_own_case(tmp_path):
     with pytest.raises(AssertionError, match=r"s\.yaml:2"):
         assert_passes(tmp_path / "s.yaml", calling("b"), scenario="a")
     assert assert_passes(JUDGED, calling("b"), scenario="b", functions={"short": short}).case == "b"
-    with pytest.raises(InputError, match="no case"):
+    with pytest.raises(InputError, match="the run names none, so give scenario="):
         assert_passes(CASES, calling("b"))
 
 

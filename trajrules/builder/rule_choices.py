@@ -35,8 +35,8 @@ def rule_choices(text: str, file: RubricFile) -> dict[str, str]:
 def _shipped() -> dict[str, str]:
     choices: dict[str, str] = {}
     for file in sorted(data_path("rubrics").glob("*.yaml")):
-        name = SHIPPED + file.stem
-        choices |= _rules_in(file.read_bytes(), Path(name), read_rubric_file, f"{name}#")
+        if (name := SHIPPED + file.stem) != f"{SHIPPED}shorthands":  # those have their own forms
+            choices |= _rules_in(file.read_bytes(), Path(name), read_rubric_file, f"{name}#")
     return choices
 
 

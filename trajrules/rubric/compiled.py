@@ -67,6 +67,8 @@ class CompiledRubric:
         if name not in cases:
             close = nearest(str(scenario), cases, cutoff=0)
             hint = f"the nearest is {quote(close)}; a case named '*' would take any other"
+            if scenario == Trajectory().scenario:
+                hint = "the run names none, so give scenario=, --scenario or --map scenario=QUERY"
             raise InputError(f"no case is for the scenario {quote(scenario)}: {hint}", source)
         if name not in self._cases:
             self._cases[name] = CompiledRubric(cases[name], self)

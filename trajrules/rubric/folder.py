@@ -58,8 +58,11 @@ def load_folder(
         try:
             rubrics[file] = load_rubric(file, functions=functions, to_grade=False)
         except RubricError as error:
-            if len(files) == 1 or not _holds_cases(file):
+            if not _holds_cases(file):
                 mistakes[file] = error.findings
+            elif len(files) == 1:
+                message = "this is a file of cases: give the rubric that names it in 'cases'"
+                mistakes[file] = [Finding("no-rubric", message, Location(str(file)))]
     bases = {
         Path(document.file).resolve()
         for rubric in rubrics.values()
@@ -86,8 +89,10 @@ def _holds_cases(file: Path) -> bool:
         rows = read_text(read_rubric_file(file), str(file), file).data
     except (OSError, ValueError):
         return False
-    keys = {key for row in rows if type(row) is dict for key in row} if type(rows) is list else ()
-    return "scenario" in keys and "steps" not in keys and "messages" not in keys
+    keys = (
+        {key for row in rows if type(row) is dict for key in row} if type(rows) is list else set()
+    )
+    return "scenario" in keys and not keys.isdisjoint(("checks", "let", "disable", "description"))
 
 
 class RubricSet:
