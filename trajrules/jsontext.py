@@ -67,10 +67,15 @@ def compact(text: str) -> bytes | None:
         return None
 
 
+def plain(records: object) -> Json:
+    """Structs as the dicts that they encode as."""
+    return msgspec.to_builtins(records, enc_hook=_stand_in)
+
+
 def _writable(value: Json) -> Json:
     if type(value) is msgspec.Raw:
         return decode(bytes(value))
-    value = exact(value)
+    value = plain(value) if isinstance(value, msgspec.Struct) else exact(value)
     if type(value) is dict:
         return {str(key): _writable(item) for key, item in value.items()}
     if type(value) is list:

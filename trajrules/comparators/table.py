@@ -17,7 +17,7 @@ from trajrules.comparators.options import Options
 from trajrules.matching import common_subsequence_length
 from trajrules.query.errors import QueryError, QueryMistake
 from trajrules.query.patterns import Pattern, check_written_pattern, compile_pattern
-from trajrules.values import Json, exact, is_number, type_name
+from trajrules.values import NUMBER_TYPES, Json, exact, type_name
 
 if TYPE_CHECKING:
     from trajrules.comparators.json_schema import Schema
@@ -93,7 +93,7 @@ def _contains(found: Json, wanted: Any, options: Options) -> bool:
     if type(found) is list:
         if not found or (type(wanted) is str and not options.ignore_case):
             return wanted in found
-        return _any_fits(zip(found, repeat(wanted)), options.at_items())
+        return bool(found) and _any_fits(zip(found, repeat(wanted)), options.at_items())
     if type(found) is str:
         return _has_text("contains", found, wanted, options)
     if found is None:
@@ -120,18 +120,17 @@ def _ordering(name: str, compare: Callable[[Any, Any], bool], phrase: str) -> Co
     def holds(found: Json, bound: Any, options: Options) -> bool:
         if type(found) is int and type(bound) is int:
             return compare(found, bound)
-        found = exact(found)
-        if found is None:
+        if type(found) in NUMBER_TYPES or type(found := exact(found)) in NUMBER_TYPES:
+            if type(bound) is not str:
+                if found != found or bound != bound:
+                    raise QueryError("NaN cannot be ordered")
+                return compare(found, bound)
+        elif found is None:
             return options.null(name)
-        if type(bound) is str:
-            if type(found) is not str:
-                raise _wrong_type(f"{name} {jsontext.quote(bound)}", "a string", found)
+        elif type(found) is str and type(bound) is str:
             return compare(options.fold(found), options.fold(bound))
-        if not is_number(found):
-            raise _wrong_type(f"{name} {jsontext.quote(bound)}", "a number", found)
-        if found != found or bound != bound:
-            raise QueryError("NaN cannot be ordered")
-        return compare(found, bound)
+        wanted = "a string" if type(bound) is str else "a number"
+        raise _wrong_type(f"{name} {jsontext.quote(bound)}", wanted, found)
 
     return Comparator(holds, phrase, _operand(name, "a number or a string", int, float, str))
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from trajrules.comparators.matchers import Condition, Matcher
+from trajrules.comparators.matchers import Matcher
 from trajrules.comparators.normalizing import normalized
 from trajrules.comparators.operands import DECAYS, Operands
 from trajrules.comparators.options import Options
@@ -25,7 +25,15 @@ from trajrules.query.origins import Origins, trace
 from trajrules.query.view import RunView
 from trajrules.rules.assertions import Test
 from trajrules.score import Outcome, Reason
-from trajrules.values import JSON_TYPES, SCALAR_TYPES, Json, exact, is_number, snapshot
+from trajrules.values import (
+    JSON_TYPES,
+    NUMBER_TYPES,
+    SCALAR_TYPES,
+    Json,
+    exact,
+    is_number,
+    snapshot,
+)
 
 _JUST_UNDER_ONE = math.nextafter(1, 0)
 
@@ -139,15 +147,19 @@ class TestOutcomes:
 
     def _credit(self, found: Json, matcher: Matcher) -> float:
         lowest, zero_at = _JUST_UNDER_ONE, self.test.zero_at
-        found = exact(found)
         for condition in failed_conditions(found, matcher, self.options):
-            credit = EVERY_COMPARATOR[condition.name].credit
-            if zero_at is not None and condition.name in DECAYS and is_number(found):
-                lowest = min(lowest, _decay(found, condition, zero_at))
-            elif self.test.partial and credit and is_judgeable(found, condition, self.options):
-                lowest = min(lowest, credit(found, condition.operand, self.options))
+            if zero_at is not None and condition.name in DECAYS and type(found) in NUMBER_TYPES:
+                score = _decay(found, condition.operand, zero_at)
+            elif (
+                self.test.partial
+                and (credit := EVERY_COMPARATOR[condition.name].credit)
+                and is_judgeable(found, condition, self.options)
+            ):
+                score = credit(found, condition.operand, self.options)
             else:
                 return 0.0
+            if score < lowest:
+                lowest = score
         return lowest
 
     def _word_kept(
@@ -169,14 +181,15 @@ def _allowance(matcher: Matcher, count: int) -> int:
     return count
 
 
-def _decay(found: float, condition: Condition, zero_at: float) -> float:
+def _decay(found: float, bound: Json, zero_at: float) -> float:
     """The score of a value past its bound."""
-    bound = condition.operand
-    if not is_number(bound) or not (bound < found < zero_at or zero_at < found < bound):
+    if type(bound) not in NUMBER_TYPES or not (bound < found < zero_at or zero_at < found < bound):
         return 0.0
-    with suppress(OverflowError):
+    try:
         if math.isfinite(span := zero_at - bound):
             return float((zero_at - found) / span)
+    except OverflowError:
+        pass
     if not -math.inf < bound < math.inf:
         return 0.0
     return float((Fraction(zero_at) - Fraction(found)) / (Fraction(zero_at) - Fraction(bound)))

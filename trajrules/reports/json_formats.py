@@ -19,7 +19,7 @@ def result_line(result: Result) -> bytes:
 
 def as_line(score: Score, run: Trajectory) -> tuple[bytes, str, str]:
     """The arguments of `add_line`, made where the run is graded."""
-    return result_line(score.to_dict()), score.status, score.scenario
+    return score.to_json() + b"\n", score.status, score.scenario
 
 
 class JsonlRenderer(Renderer):

@@ -9,9 +9,9 @@ from typing import Any, Self, cast
 
 from trajrules import markdown
 from trajrules.diagnostics import ScoreTruthWarning
-from trajrules.jsontext import encode
+from trajrules.jsontext import encode, plain
 from trajrules.score.arithmetic import Figures, verdict_of
-from trajrules.score.check_result import CheckResult, check_record
+from trajrules.score.check_result import CheckRecord, CheckResult, check_record
 from trajrules.score.outcome import Outcome, Reason, RunStatus
 from trajrules.score.template import ScoreTemplate
 
@@ -194,12 +194,21 @@ class Score:
     def to_dict(self) -> dict[str, Any]:
         """The result record, as ``schemas/result.schema.json`` describes it."""
         if self._results is None:
-            checks = [
-                check_record(heading, outcome, outcome.why() if outcome.why else _NO_REASON)
-                for heading, outcome in zip(self._template.headings, self._outcomes)  # noqa: B905 (costly)
-            ]
-        else:
-            checks = [result.to_dict() for result in self._results]
+            return self._record(plain(self._check_records()))
+        return self._record([result.to_dict() for result in self._results])
+
+    def to_json(self) -> bytes:
+        """`to_dict` as one line of JSON."""
+        unread = self._results is None
+        return encode(self._record(self._check_records()) if unread else self.to_dict())
+
+    def _check_records(self) -> list[CheckRecord]:
+        return [
+            check_record(heading, outcome, outcome.why() if outcome.why else _NO_REASON)
+            for heading, outcome in zip(self._template.headings, self._outcomes)  # noqa: B905 (costly)
+        ]
+
+    def _record(self, checks: Sequence[object]) -> dict[str, Any]:
         status = self.status
         record: dict[str, Any] = {
             "scenario": self.scenario,
@@ -227,10 +236,6 @@ class Score:
         if self.error_when_steps:
             record["error_when_steps"] = list(self.error_when_steps)
         return record
-
-    def to_json(self) -> bytes:
-        """`to_dict` as one line of JSON."""
-        return encode(self.to_dict())
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
