@@ -12,7 +12,7 @@ import msgspec
 
 from trajrules import limits
 from trajrules.encoding import to_text
-from trajrules.values import Json, exact
+from trajrules.values import NUMBER_TYPES, Json, exact
 
 TOO_DEEP = f"nested deeper than the limit of {limits.RUN_DEPTH} levels"
 
@@ -109,9 +109,9 @@ def printable(text: str) -> str:
 
 def shorten(text: str, limit: int = limits.QUOTED_CHARACTERS) -> str:
     """Printable text of at most `limit` characters."""
-    text = text[: limit + 1]
-    if not text.isprintable():
-        text = printable(text)
+    if len(text) <= limit and text.isprintable():
+        return text
+    text = printable(text[: limit + 1])
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
@@ -121,6 +121,8 @@ def quote(value: Json, limit: int = limits.QUOTED_CHARACTERS) -> str:
         if type(value) is str:
             return shorten(_encode_strictly(value[:limit]).decode(), limit)
         whole = _encode_strictly(value)
+        if type(value) in NUMBER_TYPES and len(whole) <= limit and whole != b"null":
+            return whole.decode()
         # NaN would read as null, and the rest of a long value is not worth laying out.
         if len(whole) < 20 * limit and (value is None or b"null" not in whole):
             return shorten(_lay_out(whole, indent=0).decode(), limit)

@@ -159,10 +159,12 @@ def hash_keys(values: list[Json]) -> Sequence[Hashable]:
         if _PACKED_FLOAT in b"".join(packed):
             pairs = zip(packed, values, strict=True)
             packed = [_spelling(value) if _PACKED_FLOAT in key else key for key, value in pairs]
+        else:
+            last = dict(zip(packed, values))  # noqa: B905 (costly)
+            if len(last) == len(packed) or list(map(last.get, packed)) == values:
+                return packed
     except _UNPACKABLE:
         packed = list(map(_spelling, values))
-    if len(set(packed)) == len(packed):
-        return packed
     # It also spells some unequal values alike, such as a date and its text, or NaN and NaN.
     counts, pairs = Counter(packed), zip(packed, values, strict=True)
     return [key if counts[key] == 1 else (key, hash_key(value)) for key, value in pairs]

@@ -15,7 +15,7 @@ from trajrules.comparators.matchers import Matcher
 from trajrules.comparators.options import Options
 from trajrules.matching import pair_off
 from trajrules.query.errors import QueryError
-from trajrules.values import Json, equal, exact, hash_key, is_number
+from trajrules.values import NUMBER_TYPES, Json, equal, exact, hash_key
 
 # Up to this many pairs, trying each is faster than hashing.
 _FEW_PAIRS = 36
@@ -42,6 +42,10 @@ def fits(found: Json, expected: Any, options: Options) -> bool:
         return found == expected or (
             options.ignore_case and found.casefold() == expected.casefold()
         )
+    if kind in NUMBER_TYPES:
+        if type(found) not in NUMBER_TYPES and type(found := exact(found)) not in NUMBER_TYPES:
+            return False
+        return found == expected or (options.tolerance != 0 and options.close(found, expected))
     if kind is dict:
         if type(found) is not dict and type(found := exact(found)) is not dict:
             return found is None and _missing(expected, options)
@@ -56,10 +60,6 @@ def fits(found: Json, expected: Any, options: Options) -> bool:
         return _all_fit(found, expected, options)
     if kind is Matcher:
         return _meets(found, expected, options)
-    if kind is int or kind is float:
-        if type(found) is not int and not is_number(found := exact(found)):
-            return False
-        return found == expected or options.close(found, expected)
     plain = exact(expected)
     return equal(found, expected) if plain is expected else fits(found, plain, options)
 

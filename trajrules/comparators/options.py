@@ -82,7 +82,7 @@ class Options:
 
     def close(self, left: float, right: float) -> bool:
         """Whether two unequal numbers lie within the tolerance."""
-        if not self.tolerance or not all(-math.inf < side < math.inf for side in (left, right)):
+        if not all(-math.inf < side < math.inf for side in (left, right)):
             return False
         try:
             gap = abs(left - right)

@@ -88,12 +88,10 @@ def _has_text(comparator: str, text: str, part: Any, options: Options) -> bool:
 
 
 def _contains(found: Json, wanted: Any, options: Options) -> bool:
-    if type(found) is not list:
-        found = exact(found)
-    if type(found) is list:
+    if type(found) is list or type(found := exact(found)) is list:
         if not found or (type(wanted) is str and not options.ignore_case):
             return wanted in found
-        return bool(found) and _any_fits(zip(found, repeat(wanted)), options.at_items())
+        return _any_fits(zip(found, repeat(wanted)), options.at_items())
     if type(found) is str:
         return _has_text("contains", found, wanted, options)
     if found is None:

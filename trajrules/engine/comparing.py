@@ -52,6 +52,10 @@ def emit_test(out: Emitter, into: str, test: Test, under_not: bool) -> None:
                 else:
                     whole = out.as_json(found).code
                     outcome = f"{outcomes}.of_value(view, slots, {holds}, {whole}, {given})"
+                    if ends.fails_alike and not holds:
+                        outcome += f" if {whole} else {outcomes}.for_no_call"
+                    elif not (holds or values or ends.origins or ends.blame or test.normalize):
+                        outcome = f"{outcomes}.of_bare_failure(view, slots, {whole})"
                 out.line(f"{into} = {outcome}")
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from trajrules.comparators.matchers import Matcher
@@ -52,9 +52,8 @@ class TestOutcomes:
         self.blame = compile_checked(test.blame, frame, "rows") if test.blame else None
         self._graded = test.partial or test.zero_at is not None
         # With no call selected, a failure holds nothing of the run, so all runs share one.
-        plain = self.fixed and not self.blame and not test.wording.cause
-        self._is_plain = plain and self.shape in ("items", "count")
-        self._for_no_call: Outcome | None = None
+        plain = self.fixed and not (self.blame or test.normalize or test.wording.cause)
+        self.fails_alike = plain and self.shape in ("items", "count")
         if test.normalize and test.normalize.current:
             self._string_slot = frame.enter(test.normalize.current).slot or 0
             self._normalize = compile_checked(test.normalize, frame)
@@ -90,6 +89,20 @@ class TestOutcomes:
                 step = next(iter(self.origins.steps(view, slots, 1)), None)
         return errored(view, self.reasons.label, error, step)
 
+    @cached_property
+    def for_no_call(self) -> Outcome:
+        nothing: Json = 0 if self.shape == "count" else []
+        matcher = self.operands.matcher(())
+        why = partial(_the_same, self.reasons.of_failure(nothing, matcher, (), (), NO_CALLS))
+        return Outcome("fail", self._credit(nothing, matcher), why)
+
+    def of_bare_failure(self, view: RunView, slots: Slots, found: Json) -> Outcome:
+        """`of_value`, for a test with no call to blame."""
+        if type(found) not in SCALAR_TYPES or (matcher := self.fixed) is None:
+            return self.of_value(view, slots, False, found, [])
+        why = partial(self.reasons.of_failure, found, matcher, (), view.tools, NO_CALLS)
+        return Outcome("fail", self._credit(found, matcher) if self._graded else 0.0, why)
+
     def of_value(
         self,
         view: RunView,
@@ -104,12 +117,6 @@ class TestOutcomes:
         kind, word = type(found), self.reasons.of_pass if held else self.reasons.of_failure
         if kind not in JSON_TYPES:
             kind = type(found := exact(found))
-        if self._is_plain and not (found or held or own):
-            if self._for_no_call is None:
-                nothing: Json = 0 if self.shape == "count" else []
-                why = partial(_the_same, word(nothing, matcher, (), (), NO_CALLS))
-                self._for_no_call = Outcome("fail", self._credit(nothing, matcher), why)
-            return self._for_no_call
         items: Sequence[int] = ()
         calls = NO_CALLS
         if self.origins is not None and (found or self.shape == "one"):

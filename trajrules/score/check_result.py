@@ -10,7 +10,7 @@ from typing import Any, Self
 from msgspec import Struct
 
 from trajrules.jsontext import plain
-from trajrules.score.outcome import Cause, Reason, Scored, Status, Weighted
+from trajrules.score.outcome import Cause, Status
 
 
 @dataclass
@@ -53,8 +53,9 @@ class CheckResult:
         return self.status == "pass"
 
     def to_dict(self) -> dict[str, Any]:
-        reason = Reason(self.detail, self.steps, self.causes)
-        return dict(plain(check_record(self, self, reason)))
+        heading = self.name, self.category, self.status, self.passed, self.score, self.weight
+        words = self.detail, [*self.steps], self.description, self.label, [*self.causes]
+        return dict(plain(CheckRecord(*heading, self.gating, *words)))
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
@@ -88,28 +89,6 @@ class CheckRecord(Struct, omit_defaults=True, gc=False):
     gating: bool
     detail: str
     steps: list[int]
-    description: str | None = None
-    label: str | None = None
-    causes: list[Cause] | None = None
-
-
-def check_record(check: Weighted, outcome: Scored, reason: Reason) -> CheckRecord:
-    status = outcome.status
-    record = CheckRecord(
-        check.name,
-        check.category,
-        status,
-        status == "pass",
-        outcome.score,
-        check.weight,
-        check.gating,
-        reason.detail,
-        [*reason.steps],
-    )
-    if check.description and (status in ("fail", "error") or isinstance(check, CheckResult)):
-        record.description = check.description
-    if check.label:
-        record.label = check.label
-    if reason.causes:
-        record.causes = [*reason.causes]
-    return record
+    description: str = ""
+    label: str = ""
+    causes: list[Cause] = []

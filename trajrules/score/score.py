@@ -11,7 +11,7 @@ from trajrules import markdown
 from trajrules.diagnostics import ScoreTruthWarning
 from trajrules.jsontext import encode, plain
 from trajrules.score.arithmetic import Figures, verdict_of
-from trajrules.score.check_result import CheckRecord, CheckResult, check_record
+from trajrules.score.check_result import CheckRecord, CheckResult
 from trajrules.score.outcome import Outcome, Reason, RunStatus
 from trajrules.score.template import ScoreTemplate
 
@@ -203,10 +203,26 @@ class Score:
         return encode(self._record(self._check_records()) if unread else self.to_dict())
 
     def _check_records(self) -> list[CheckRecord]:
-        return [
-            check_record(heading, outcome, outcome.why() if outcome.why else _NO_REASON)
-            for heading, outcome in zip(self._template.headings, self._outcomes)  # noqa: B905 (costly)
-        ]
+        records = []
+        for heading, outcome in zip(self._template.headings, self._outcomes):  # noqa: B905 (costly)
+            status, reason = outcome.status, outcome.why() if outcome.why else _NO_REASON
+            records.append(
+                CheckRecord(
+                    heading.name,
+                    heading.category,
+                    status,
+                    status == "pass",
+                    outcome.score,
+                    heading.weight,
+                    heading.gating,
+                    reason.detail,
+                    [*reason.steps],
+                    heading.description if status in ("fail", "error") else "",
+                    heading.label,
+                    [*reason.causes],
+                )
+            )
+        return records
 
     def _record(self, checks: Sequence[object]) -> dict[str, Any]:
         status = self.status
