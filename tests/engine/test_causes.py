@@ -44,6 +44,7 @@ PAY = {"name": "pay", "kwargs": {"items": [{"sku": 1}, {"sku": 3}]}}
         ({"command_run": "make"}, ["missing"]),
         ({"expected_calls": [{"tool": "pay", "args": {"to": "b"}}]}, ["mismatch pay args.to"]),
         ({"tool_order": ["look", {"tool": "pay", "ok": True}]}, ["order pay"]),
+        ({"tool_order": [["look", {"tool": "mail"}]]}, ["missing mail"]),
         (
             {"query": "final_state", "equals": {"orders": {"paid": True}}},
             ["mismatch final_state.orders.paid"],

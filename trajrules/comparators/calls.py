@@ -80,7 +80,10 @@ def of_stages(calls: list[Json], stages: Stages, options: Options, _: Subject) -
     names = [shorten(" and ".join(map(_call_name, stage))) for stage in stages]
     after = f" after {names[reached - 1]}" if reached else ""
     line = f"expected {names[reached]}{after}, found {reached} of the {len(stages)} stages"
-    return Mismatch([line], (), [Cause("order", stages[reached][0]["tool"][0])])
+    tools = [item["tool"] for item in stages[reached]]
+    unused = [it for it in tools if not any(read_globs(it)(call["tool"]) for call in calls)]
+    cause = Cause("missing" if unused else "order", ",".join((unused or tools)[0]))
+    return Mismatch([line], (), [cause])
 
 
 def _counted(calls: list[Json]) -> list[Json]:

@@ -49,7 +49,10 @@ def _order_of_names(stages: list[Json], graded: bool) -> Lowered:
         "query": f"stages_reached($run.steps, {literal_text(spelt(stages))})",
         **({"at_least": len(stages), "zero_at": 0} if graded else {"equals": len(stages)}),
         WORDING: Wording(
-            expected=expected, found=partial(_order_found, stages), tool=partial(_stage_at, stages)
+            expected=expected,
+            found=partial(_order_found, stages),
+            cause="order",
+            tool=partial(_stage_at, stages),
         ),
     }
 
@@ -86,6 +89,5 @@ ORDER: dict[str, Shorthand] = {
         takes_partial=True,
         lower_graded=partial(_tool_order, graded=True),
         passed=("args",),
-        cause="order",
     ),
 }
