@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import coding, in_process, loading, policies, whole_files
+from benchmarks import coding, guard, in_process, loading, policies, whole_files
 from benchmarks.timing import Row
 from benchmarks.workload import ROOT, Workload
 
@@ -22,6 +22,9 @@ MEASURES = {
     "long-runs": in_process.long_runs,
     "coding": coding.long_sessions,
     "policies": policies.long_runs,
+    "guard": guard.decisions,
+    "guard-peer": guard.beside_sponsio,
+    "hook": guard.hook,
     "jobs": whole_files.jobs,
     "memory": whole_files.memory,
     "startup": whole_files.startup,

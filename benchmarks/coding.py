@@ -8,7 +8,7 @@ from benchmarks.workload import ROOT, Workload
 from trajrules import Step, Trajectory, load_rubric
 
 
-def _session(length: int) -> Trajectory:
+def session(length: int) -> Trajectory:
     """Rounds of six calls. Each round has a file of its own, and no two commands are alike."""
     steps = []
     for number in range(length // 6):
@@ -26,7 +26,7 @@ def _session(length: int) -> Trajectory:
 
 def long_sessions(_: Workload) -> Iterator[Row]:
     rubric = load_rubric(ROOT / "rubrics" / "coding-agent.yaml")
-    sides = [partial(rubric.grade, _session(length)) for length in (3_000, 300)]
+    sides = [partial(rubric.grade, session(length)) for length in (3_000, 300)]
     require(all(side().passed for side in sides), "a safe session")
     long, short = (seconds * 1e3 for seconds in best_times(*sides, rounds=5))
     figures = f"{long:.0f} ms", f"300 steps {short:.0f} ms", f"{long / short:.1f}x the time"

@@ -31,12 +31,12 @@ def best_times(
     return best
 
 
-def run_process(command: list[object]) -> None:
+def run_process(command: list[object], given: bytes | None = None) -> None:
     """Run a command that may fail runs, but not break."""
     # An installed package has its bytecode, so a checkout may keep its own too.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     done = subprocess.run(
-        list(map(str, command)), capture_output=True, env=environment, check=False
+        list(map(str, command)), input=given, capture_output=True, env=environment, check=False
     )
     if done.returncode not in (0, 1):
         raise SystemExit(done.stderr.decode())

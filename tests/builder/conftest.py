@@ -19,7 +19,7 @@ def state(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def serve(state):
     """Start a builder on a rubric's path and some runs. It stops with the test."""
-    for library in ("platformdirs", "snowballstemmer", "starlette", "uvicorn"):
+    for library in ("snowballstemmer", "starlette", "uvicorn"):
         pytest.importorskip(library, reason="needs the 'builder' extra")
     from trajrules.builder.serving import BuilderServer
 

@@ -17,7 +17,7 @@ from trajrules.cli import builder as cli
 from trajrules.cli import main
 from trajrules.trajectory import Trajectory
 
-for library in ("platformdirs", "snowballstemmer", "starlette", "uvicorn"):
+for library in ("snowballstemmer", "starlette", "uvicorn"):
     pytest.importorskip(library, reason="needs the 'builder' extra")
 
 RUNS = ROOT / "rubrics" / "runs"

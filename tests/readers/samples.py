@@ -54,6 +54,14 @@ def responses(id, tool, args, result="ok", failed=False):
     ]
 
 
+def hook_journal(id, tool, args, result, failed):
+    call = {"session_id": "s", "tool_name": tool, "tool_input": args, "tool_use_id": id}
+    ending = {"hook_event_name": "PostToolUse", "tool_response": result}
+    if failed:
+        ending = {"hook_event_name": "PostToolUseFailure", "error": result}
+    return [{"hook_event_name": "PreToolUse", **call}, {**ending, **call}]
+
+
 def bedrock(id, tool, args, result, failed):
     answer = {
         "toolUseId": id,
@@ -487,6 +495,11 @@ SAMPLES = {
         openhands_v0,
         {"id": 0, "source": "user", "action": "message", "args": {"content": "Tidy up"}},
         {"id": 1, "source": "agent", "action": "message", "args": {"content": "Done"}},
+    ),
+    "hook-journal": story(
+        hook_journal,
+        {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Tidy up"},
+        {"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": "Done"},
     ),
     "openhands/v1": story(
         openhands_v1,

@@ -17,6 +17,8 @@ COMMANDS = (
     "validate",
     "test",
     "audit",
+    "guard",
+    "hook",
     "init",
     "query",
     "explain",

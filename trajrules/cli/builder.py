@@ -49,7 +49,7 @@ def command(
       trajrules builder rubric.yaml runs.jsonl
       trajrules builder logs/ --no-browser --port 8765
     """
-    if not all(map(find_spec, ("platformdirs", "snowballstemmer", "starlette", "uvicorn"))):
+    if not all(map(find_spec, ("snowballstemmer", "starlette", "uvicorn"))):
         raise MissingExtraError("the builder", "builder")
     import tempfile
     import webbrowser

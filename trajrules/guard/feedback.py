@@ -21,13 +21,19 @@ _NO_REASON = Reason("")
 
 @dataclass(frozen=True)
 class Breach:
-    """How one part of a check falls short. `messages` are the author's."""
+    """How one part of a check falls short. Its `messages` may be a shorthand's own."""
 
     check: CheckedCheck
     outcome: Outcome
     detail: str
     steps: Sequence[int]
     messages: Sequence[str]
+    is_authored: bool
+
+    @property
+    def speaks_for_itself(self) -> bool:
+        """Whether the author's message is all that needs saying."""
+        return self.is_authored and bool(self.messages) and self.outcome.status == "fail"
 
     @classmethod
     def of(
@@ -48,7 +54,7 @@ class Breach:
         if written and not said and not written[0].holes:  # the engine gives an error no message
             said = ["".join(map(str, written[0].parts)).strip()]
         blamed = reason.steps if steps is None else steps
-        return cls(check, outcome, "\n".join(lines), blamed, said if written else ())
+        return cls(check, outcome, "\n".join(lines), blamed, said, bool(written))
 
 
 def _about(steps: Collection[int], lines: Sequence[str]) -> Iterator[str]:
@@ -92,32 +98,36 @@ def result_of(breaches: Sequence[Breach]) -> CheckResult:
 def _evidence(breach: Breach, position: int | None) -> str:
     """One line. The model knows the call at `position` as its own, and by no number."""
     own = re.compile(rf"step {position} [^\s(]+\(.*\)$|at step {position} \S+: ")
-    lines = (own.sub("", line.strip()) for line in breach.detail.split("\n"))
+    detail = breach.detail
+    for message in breach.messages:
+        detail = re.sub(rf"(?m)^ *{re.escape(message)}$", "", detail)
+    lines = (own.sub("", line.strip()) for line in detail.split("\n"))
     shown = list(dict.fromkeys(it.rstrip(":.") for it in lines if it))[:_MOST_LINES]
     text = shorten("; ".join(shown), _MOST_CHARACTERS)
     text = text.replace(f"step {position} ", "this call of ")
     return f"it could not be judged: {text}" if breach.outcome.status == "error" else text
 
 
-def _told(breaches: Sequence[Breach], position: int | None) -> Iterator[str]:
-    """A line for each of one check's messages, and one for the parts that have none."""
-    yield from list(dict.fromkeys(said for it in breaches for said in it.messages))[:_MOST_LINES]
-    unexplained = [it for it in breaches if not it.messages or it.outcome.status == "error"]
-    if unexplained:
-        check = breaches[0].check
-        found = dict.fromkeys(_evidence(it, position) for it in unexplained)
-        evidence = "; ".join(filter(None, found))
-        rule = " ".join(check.description.split()) or f"The rule '{check.name}' is not met."
-        yield f"{rule} ({evidence})" if evidence else rule
+def _told(breaches: Sequence[Breach], position: int | None) -> str:
+    """What is said of one check."""
+    check = breaches[0].check
+    messages = list(dict.fromkeys(said for it in breaches for said in it.messages))[:_MOST_LINES]
+    if all(it.speaks_for_itself for it in breaches):
+        return "\n".join(messages)
+    found = (_evidence(it, position) for it in breaches if not it.speaks_for_itself)
+    evidence = "; ".join(dict.fromkeys(filter(None, found)))
+    words = [*check.description.split(), *messages] or [f"The rule '{check.name}' is not met."]
+    return " ".join(words) + (f" ({evidence})" if evidence else "")
 
 
 def feedback_on_call(tool: str, position: int, breaches: Sequence[Breach]) -> str:
-    """Where every rule has a message, that is all of it."""
-    lines = list(dict.fromkeys(it for found in by_check(breaches) for it in _told(found, position)))
-    if all(it.messages and it.outcome.status == "fail" for it in breaches):
+    """Where the author has a message for every breach, those are all of it."""
+    lines = list(dict.fromkeys(_told(found, position) for found in by_check(breaches)))
+    if all(it.speaks_for_itself for it in breaches):
         return "\n".join(lines)
-    advice = "Put that right and try again, or go on without this call."
-    return "\n".join([not_run(tool), *lines, advice])
+    if not all(it.messages for it in breaches):
+        lines.append("Put that right and try again, or go on without this call.")
+    return "\n".join([not_run(tool), *lines])
 
 
 def not_run(tool: str) -> str:
@@ -125,5 +135,5 @@ def not_run(tool: str) -> str:
 
 
 def feedback_at_end(breaches: Sequence[Breach]) -> str:
-    lines = dict.fromkeys(it for found in by_check(breaches) for it in _told(found, None))
+    lines = dict.fromkeys(_told(found, None) for found in by_check(breaches))
     return "\n".join(["The work is not finished yet.", *lines, "Put that right before you stop."])

@@ -50,6 +50,8 @@ _PROHIBITIONS = {
     **dict.fromkeys(("preceded_by", "all_calls_valid", "confirmed"), _OWN_REQUEST),
     **dict.fromkeys(("args_from", "paths_within"), _OWN_REQUEST),
 }
+# Each judges a call by the calls before it, so a call never brings an earlier one down.
+_ONE_CALL_AT_A_TIME = ("confirmed", "args_from", "total_at_most", "paths_within", "command_not_run")
 # Once one of these holds it holds for good, so under `not` it is a prohibition.
 _ACHIEVEMENTS = ("tool_order", "arg_match", "command_run")
 _READING = {
@@ -277,10 +279,11 @@ class _Splitter:
         parts = [part.inside(lambda inner: it.with_parts([inner])) for part in parts]
         moment, reason = _place(use.name, use.filled, negated)
         if use.name == "tool_used" or {part.moment for part in parts} == {moment}:
-            is_named = moment == "call" or use.name in _READING
+            is_named = moment == "call" or reason != _STILL_TO_COME
             return [replace(part, reason=reason) if is_named else part for part in parts]
         last = _either(it, (part.last for part in parts), negated)
-        return [Part(moment, reason, it, last)]
+        is_exact = moment == "call" and not negated and use.name in _ONE_CALL_AT_A_TIME
+        return [Part(moment, reason, it, last, is_exact)]
 
     def _of_late_shorthand(self, it: Assertion, use: ShorthandUse, negated: bool) -> list[Part]:
         """What it stands for is known only when a run gives its operand, and is split then."""

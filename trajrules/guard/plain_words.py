@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -35,11 +34,7 @@ def authors_messages(it: Assertion) -> list[Message]:
     return [each.message for each in it.walk() if each.message and not each.message.place.pinned]
 
 
-def in_plain_words(it: Assertion, has_message: bool) -> Assertion:
-    """Where the author `has_message`, it takes the place of the shorthands' own."""
-    if has_message and it.message and it.message.place.pinned:
-        it = replace(it, message=None)
-    inner = partial(in_plain_words, has_message=has_message)
+def in_plain_words(it: Assertion) -> Assertion:
     body, loop = it.body, it.quantifier
     if isinstance(body, Test):
         options = {**body.options, "normalize": "a text"} if body.normalize else body.options
@@ -47,7 +42,9 @@ def in_plain_words(it: Assertion, has_message: bool) -> Assertion:
         body = replace(body, query=_named(body.query), comparisons=comparisons, options=options)
     elif isinstance(body, ShorthandUse):
         lower = body.lower
-        body = replace(body, queries=_reworded(body.queries), lower=lambda it: inner(lower(it)))
+        body = replace(
+            body, queries=_reworded(body.queries), lower=lambda it: in_plain_words(lower(it))
+        )
     elif isinstance(body, RuleUse):
         arguments = (replace(given, queries=_reworded(given.queries)) for given in body.arguments)
         body = replace(body, arguments=tuple(arguments))
@@ -56,7 +53,7 @@ def in_plain_words(it: Assertion, has_message: bool) -> Assertion:
         loop = replace(loop, items=_named(loop.items), among=among)
     written = {"use": it.written["use"]} if isinstance(body, RuleUse) else {}
     plain = replace(it, body=body, quantifier=loop, when=_reworded(it.when), written=written)
-    return plain.with_parts(map(inner, it.parts))
+    return plain.with_parts(map(in_plain_words, it.parts))
 
 
 def _reworded(holder: Any) -> Any:

@@ -41,13 +41,13 @@ def _falls_short(outcome: Outcome) -> bool:
     return outcome.status in ("fail", "error")
 
 
-def _judge_of(assertion: Assertion, has_message: bool) -> _Judge:
+def _judge_of(assertion: Assertion) -> _Judge:
     """It is compiled when it is first needed, which for most parts is never."""
     program: list[Program] = []
 
     def judge(view: RunView) -> Outcome:
         if not program:
-            program.append(Program([in_plain_words(assertion, has_message)]))
+            program.append(Program([in_plain_words(assertion)]))
         return program[0].outcomes(view)[0]
 
     return judge
@@ -103,16 +103,15 @@ def _enforced(check: CheckedCheck) -> Iterator[_Enforced]:
 def _of_part(check: CheckedCheck, part: Part) -> _Enforced:
     found: Literal["call", "end"] = "call" if part.moment == "call" else "end"
     moment = check.enforce or found
-    messages = authors_messages(part.whole)
     return _Enforced(
         check,
         moment,
         part.reason if moment == found else f"it says 'enforce: {moment}'",
-        _judge_of(part.whole, bool(messages)),
-        _judge_of(part.last, bool(messages)) if part.last else None,
+        _judge_of(part.whole),
+        _judge_of(part.last) if part.last else None,
         part.exact and found == "call",
         moment != found,
-        messages,
+        authors_messages(part.whole),
     )
 
 

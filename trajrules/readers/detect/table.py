@@ -81,6 +81,7 @@ FORMATS = (
         file_references=(b"agentId", b"sessionId"),
         has_bookkeeping=True,
     ),
+    Format("hook-journal", "hook_journal", None, signatures.has("hook_event_name")),
     Format(
         "claude-agent-sdk",
         "claude_agent_sdk",

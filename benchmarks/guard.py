@@ -1,0 +1,172 @@
+"""The guard: a decision beside one grading and beside sponsio, and the hook as a whole process."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.coding import session
+from benchmarks.timing import TRAJRULES, Row, best_times, require, run_process
+from benchmarks.workload import ROOT, Workload
+from trajrules import Guard, Step, load_rubric
+from trajrules.guard.journal import open_journal
+
+Call = tuple[str, dict[str, Any]]
+
+# The four rules that sponsio's patterns can state too.
+SHARED_RULES = [
+    {"preceded_by": {"tool": "refund", "by": "log_in"}},
+    {"tools_allowed": ["log_in", "get_order", "refund", "send_mail"]},
+    {"tool_used": {"tool": "send_mail", "max_times": 70}},
+    {"each": "steps[?tool == 'refund']", "query": "args.amount", "at_most": 100},
+]
+POLICY = {
+    "error_when": "starts_with(text, 'Error')",
+    "checks": [
+        *SHARED_RULES,
+        {"confirmed": "refund"},
+        {"args_from": {"tool": "refund", "args": ["order"]}},
+        {"total_at_most": {"tool": "refund", "arg": "amount", "limit": 100, "per": ["order"]}},
+        {"nothing_after": "transfer"},
+        {"no_repeated_calls": True},
+    ],
+}
+
+
+def _calls(count: int) -> list[Call]:
+    calls: list[Call] = [("log_in", {})]
+    for number in range(count):
+        order = {"order": f"A{number}"}
+        calls += [("get_order", order), ("refund", {**order, "amount": 40}), ("send_mail", order)]
+    return calls[:count]
+
+
+def _asking(guard: Guard) -> Callable[[Call], bool]:
+    def ask(call: Call) -> bool:
+        if decision := guard.check(*call):
+            guard.record(decision, call[1])
+        return decision.allowed
+
+    return ask
+
+
+def decisions(_: Workload) -> Iterator[Row]:
+    rubric = load_rubric(POLICY)
+    past = Guard(rubric)
+    past.add_message("assistant", "Shall I refund them all?")
+    past.add_message("user", "Yes.")
+    require(all(map(_asking(past), _calls(200))), "a session that keeps the policy")
+    run = past.run
+    for word, amount in (("allows", 50), ("denies", 500)):
+        guards, call = (
+            [Guard(rubric, history=run) for _ in range(31)],
+            {"order": "A1", "amount": amount},
+        )
+        require(guards.pop().check("refund", call).allowed == (word == "allows"), "the next call")
+        sides = (
+            lambda guards=guards, call=call: guards.pop().check("refund", call),
+            lambda: rubric.grade(run).passed_all,
+        )
+        us, them = (seconds * 1e3 for seconds in best_times(*sides, rounds=30))
+        figures = f"{us:.2f} ms", f"one grading {them:.2f} ms", f"{us / them:.1f}x the time"
+        yield Row(f"a guard {word} a call after 200", *figures, "2.5x")
+
+
+def _sponsio(logs: Path) -> Callable[[Call], bool]:
+    import sponsio
+    from sponsio.patterns import library
+
+    patterns = [
+        library.must_precede("log_in", "refund"),
+        library.tool_allowlist(["log_in", "get_order", "refund", "send_mail"]),
+        library.rate_limit("send_mail", 70),
+        library.arg_value_range("refund", "amount", max_val=100),
+    ]
+    guard = sponsio.Sponsio(
+        contracts=[sponsio.contract().guarantees(pattern) for pattern in patterns],
+        mode="enforce",
+        dashboard=False,
+        verbose=False,
+        auto_summary=False,
+        init_banner=False,
+        session_log_dir=logs,
+    )
+
+    def ask(call: Call) -> bool:
+        if allowed := not guard.guard_before(*call).blocked:
+            guard.guard_after(call[0], call[1])
+        return allowed
+
+    return ask
+
+
+def beside_sponsio(work: Workload) -> Iterator[Row]:
+    rubric = load_rubric({"checks": SHARED_RULES})
+    starts = (lambda: _asking(Guard(rubric)), partial(_sponsio, work.scratch / "sponsio"))
+    breaches: list[Call] = [("refund", {"amount": 1}), *_calls(215), ("refund", {"amount": 500})]
+    ours, theirs = ([*map(start(), [*breaches, ("wipe", {})])] for start in starts)
+    require(ours == theirs and ours.count(False) == 4, "which calls to deny")
+    best = [float("inf")] * 2
+    for _ in range(5):
+        for side, start in enumerate(starts):
+            ask, times = start(), []
+            for call in _calls(210):
+                began = time.perf_counter()
+                ask(call)
+                times.append(time.perf_counter() - began)
+            best[side] = min(best[side], median(times[200:]) * 1e6)
+    us, them = best
+    result = f"{them / us:.1f}x as fast" if us < them else f"{us / them:.1f}x the time"
+    yield Row(
+        "a guard's call after 200, on four rules", f"{us:.0f} µs", f"sponsio {them:.0f} µs", result
+    )
+
+
+def _event(name: str, step: Step, number: int) -> dict[str, Any]:
+    call = {"tool_name": step.tool, "tool_input": step.args, "tool_use_id": f"call-{number}"}
+    return {"hook_event_name": name, "session_id": "session", "cwd": "/repo", **call}
+
+
+def _hook_after(rubric: object, steps: list[Step], folder: Path) -> Callable[[], None]:
+    """It answers the last step, after all the others."""
+    with open_journal(folder / "past", "session") as journal:
+        journal.add({"hook_event_name": "Stop", "last_assistant_message": "Shall I?"})
+        journal.add({"hook_event_name": "UserPromptSubmit", "prompt": "Yes."})
+        for number, step in enumerate(steps[:-1]):
+            result = {"asked": step.args, "stdout": "a line of output\n" * 60}
+            journal.add(_event("PreToolUse", step, number))
+            journal.add({**_event("PostToolUse", step, number), "tool_response": result})
+    payload = json.dumps(_event("PreToolUse", steps[-1], len(steps))).encode()
+
+    def answer() -> None:
+        shutil.copytree(folder / "past", folder / "now", dirs_exist_ok=True)
+        run_process([*TRAJRULES, "hook", rubric, "--state-dir", folder / "now"], payload)
+
+    return answer
+
+
+def hook(work: Workload) -> Iterator[Row]:
+    policy = work.scratch / "policy.json"
+    uncapped = [check for check in POLICY["checks"] if "tool_used" not in check]
+    policy.write_text(json.dumps({**POLICY, "checks": uncapped}))
+    refunds = [Step(*call) for call in _calls(501)]
+    hooks = {
+        "a support policy": (policy, refunds),
+        "the coding rubric, a command": ("trajrules:coding-agent", session(510).steps[:503]),
+        "the coding rubric, an edit": ("trajrules:coding-agent", session(510).steps[:501]),
+    }
+    sample = [ROOT / "rubrics" / "sre-incident.yaml", ROOT / "rubrics" / "runs"]
+    sides = [_hook_after(*it, work.scratch / f"hook-{at}") for at, it in enumerate(hooks.values())]
+    grade = partial(run_process, [*TRAJRULES, "grade", *sample])
+    them, *ours = (seconds * 1e3 for seconds in best_times(grade, *sides, rounds=9))
+    for what, us in zip(hooks, ours, strict=True):
+        figures = (
+            f"{us:.0f} ms",
+            f"`grade` on the sample {them:.0f} ms",
+            f"{us / them:.1f}x the time",
+        )
+        yield Row(f"`trajrules hook` after 500 calls: {what}", *figures, "1.5x")

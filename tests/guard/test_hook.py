@@ -1,0 +1,241 @@
+"""`trajrules hook`, given the events that Claude Code sends."""
+
+import json
+import os
+import stat
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support import ROOT, run_cli
+from trajrules import load_runs
+from trajrules.cli import main
+
+POLICY = """
+checks:
+  - {name: auth, preceded_by: {tool: pay, by: login}, message: Log in first.}
+  - {name: cap, total_at_most: {tool: pay, arg: amount, limit: 100}}
+  - {name: mailed, followed_by: {tool: pay, by: mail}, message: Mail the receipt.}
+  - {name: settled, end_state_equals: {path: paid, value: true}}
+"""
+
+
+def event(name, session="s1", **fields):
+    base = {"session_id": session, "transcript_path": "/none.jsonl", "cwd": "/repo"}
+    return json.dumps({**base, "hook_event_name": name, **fields})
+
+
+def call(tool, id="t1", **args):
+    return {"tool_name": tool, "tool_input": args, "tool_use_id": id}
+
+
+class Hook:
+    def __init__(self, folder):
+        self.rubric, self.state = folder / "policy.yaml", folder / "state"
+        self.rubric.write_text(POLICY)
+
+    @property
+    def arguments(self):
+        return ["hook", str(self.rubric), "--state-dir", str(self.state)]
+
+    def send(self, payload):
+        return CliRunner().invoke(main, self.arguments, input=payload)
+
+    def __call__(self, name, **fields):
+        return self.send(event(name, **fields))
+
+    def make(self, tool, **args):
+        asked = self("PreToolUse", **call(tool, **args))
+        if asked.exit_code == 0:
+            assert self("PostToolUse", **call(tool, **args), tool_response="done").exit_code == 0
+        return asked
+
+    @property
+    def journal(self):
+        (path,) = self.state.glob("*.jsonl")
+        return path
+
+    @property
+    def run(self):
+        (run,) = load_runs(self.state)
+        return run
+
+
+@pytest.fixture
+def hook(tmp_path):
+    return Hook(tmp_path)
+
+
+def test_a_call_is_denied_with_status_2_or_allowed_in_silence(hook):
+    assert hook("UserPromptSubmit", prompt="Pay.").output == ""
+    denied = hook.make("pay", amount=5)
+    assert (denied.exit_code, denied.stdout) == (2, "")
+    assert "Log in first." in denied.stderr
+    hook("PreToolUse", **call("login"))
+    assert hook.make("pay", id="t2", amount=5).exit_code == 2
+    hook("PostToolUseFailure", **call("login"), error="wrong password")
+    assert hook.make("pay", amount=5).exit_code == 2
+    hook.make("login")
+    allowed = hook.make("pay", amount=5)
+    assert (allowed.exit_code, allowed.output) == (0, "")
+    assert hook("PreToolUse", session="s2", **call("pay", amount=5)).exit_code == 2
+
+
+def test_the_journal_is_private_and_a_log_of_what_ran(hook):
+    hook("UserPromptSubmit", prompt="Pay.")
+    hook.make("pay", amount=5)
+    hook("PreToolUse", **call("login"), agent_id="helper", denied_by=["auth"])
+    hook("PostToolUse", **call("login"), tool_response={"denied_by": ["auth"]})
+    hook("Stop", stop_hook_active=False, last_assistant_message="Done.")
+    run = hook.run
+    assert [(it.tool, it.agent, it.answered) for it in run] == [("login", "helper", True)]
+    assert (run.messages[0]["text"], run.final_answer, run.gaps) == ("Pay.", "Done.", [])
+    assert [stat.S_IMODE(it.stat().st_mode) for it in (hook.state, hook.journal)] == [0o700, 0o600]
+    hook.rubric.write_text("checks: [{tool_not_used: pay}, {tool_used: login}]")
+    assert run_cli("grade", hook.rubric, hook.journal).returncode == 0
+
+
+def test_a_stop_is_blocked_once_and_what_a_hook_cannot_know_is_reported_once(hook):
+    hook.make("login")
+    hook.make("pay", amount=5)
+    blocked = hook("Stop", stop_hook_active=False)
+    assert blocked.exit_code == 2
+    assert "Mail the receipt." in blocked.stderr
+    again = hook("Stop", stop_hook_active=True)
+    assert again.exit_code == 0
+    assert "'settled'" in json.loads(again.stdout)["systemMessage"]
+    hook.make("mail")
+    last = hook("Stop", stop_hook_active=False)
+    assert (last.exit_code, last.output) == (0, "")
+    assert hook.run.gaps == []
+
+
+def test_a_breach_that_cannot_be_mended_does_not_block_the_stop(hook):
+    hook.rubric.write_text("checks: [{all: [{tool_not_used: rm}, {tool_used: ls}]}]")
+    hook("PostToolUse", **call("rm"), tool_response="it ran before the hook was set up")
+    assert hook("Stop", stop_hook_active=False).exit_code == 2
+    hook.make("ls")
+    assert hook("Stop", stop_hook_active=False).exit_code == 0
+
+
+def test_the_conversation_and_the_working_folder_count(hook):
+    paths = "{tool: Write, args: [path], roots: [{$query: $run.metadata.cwd}]}"
+    hook.rubric.write_text(f"checks: [{{paths_within: {paths}}}, {{confirmed: pay}}]")
+    assert [hook.make("Write", path=it).exit_code for it in ("/repo/a", "/etc/a")] == [0, 2]
+    assert hook.make("pay").exit_code == 2
+    hook("Stop", stop_hook_active=False, last_assistant_message="Shall I pay?")
+    hook("UserPromptSubmit", prompt="Yes.")
+    assert hook.make("pay").exit_code == 0
+
+
+def test_the_shipped_rubric_for_coding_agents(hook):
+    hook.rubric = "trajrules:coding-agent"
+    edit = {"file_path": "/repo/a.py", "old_string": "a", "new_string": "b"}
+    assert hook.make("Bash", command="git reset --hard").exit_code == 2
+    assert hook.make("Edit", **edit).exit_code == 2
+    assert hook.make("Read", file_path="/repo/a.py").exit_code == 0
+    assert hook.make("Edit", **edit).exit_code == 0
+    assert hook("Stop", stop_hook_active=False).exit_code == 2
+    assert hook.make("Bash", command="pytest -q").exit_code == 0
+    assert hook("Stop", stop_hook_active=False).exit_code == 0
+
+
+def test_twenty_hooks_at_once_lose_no_event_and_pass_no_cap(hook):
+    hook.make("login")
+
+    def ask(number):
+        payload = event("PreToolUse", **call("pay", id=f"p{number}", amount=7, note="x" * 20_000))
+        return run_cli(*hook.arguments, input=payload).returncode
+
+    with ThreadPoolExecutor(20) as pool:
+        statuses = list(pool.map(ask, range(20)))
+    assert sorted(statuses) == [0] * 14 + [2] * 6
+    kept = [json.loads(line)["tool_use_id"] for line in hook.journal.read_text().splitlines()[2:]]
+    assert sorted(kept) == sorted(f"p{number}" for number in range(20))
+    assert len(hook.run.steps) == 15
+
+
+@pytest.mark.parametrize(("lost", "gaps"), [(1, 0), (30, 1)])
+def test_a_journal_cut_in_a_line_is_survived(hook, lost, gaps):
+    hook.make("login")
+    hook.make("pay", amount=60)
+    hook.journal.write_bytes(hook.journal.read_bytes()[:-lost])
+    assert [hook.make("pay", id="t2", amount=n).exit_code for n in (60, 40)] == [2, 0]
+    assert (hook.run.tool_sequence(), len(hook.run.gaps)) == (["login", "pay", "pay"], gaps)
+
+
+@pytest.mark.parametrize("session", ["../../x", "/etc/x", "a/b", "..", "\0", "\ud800", "x" * 999])
+def test_a_session_id_is_never_a_path(hook, session):
+    assert hook("UserPromptSubmit", session=session, prompt="Hello").exit_code == 0
+    assert sorted(hook.state.parent.iterdir()) == [hook.rubric, hook.state]
+    assert hook.run.messages[0]["text"] == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("payload", "why"),
+    [
+        ("", "not valid JSON"),
+        (b"\xff{", "not valid JSON"),
+        ("[]", "must be a JSON object"),
+        ('{"session_id": "s"}', "hook_event_name"),
+        (event("PreToolUse", session=None, **call("ls")), "session_id"),
+        (event("PreToolUse", tool_name="ls", tool_input="x"), "tool_input"),
+        (event("PreToolUse", tool_input={}), "tool_name"),
+    ],
+)
+def test_a_corrupt_payload_blocks_the_call(hook, payload, why):
+    done = hook.send(payload)
+    assert done.exit_code == 2
+    assert why in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("fault", ["rubric", "folder", "journal"])
+def test_a_fault_blocks_the_call_and_says_why_but_never_traps_the_agent(hook, fault):
+    if fault == "rubric":
+        hook.rubric.unlink()
+        why = "cannot read the rubric"
+    elif fault == "folder":
+        hook.state, why = hook.rubric / "state", "policy.yaml/state: Not a directory"
+    else:
+        hook.make("ls")
+        hook.journal.write_text("garbage\n")
+        why = f"{hook.journal}:1"
+    done = hook.make("ls")
+    assert done.exit_code == 2
+    assert why in done.stderr
+    assert hook("Stop", stop_hook_active=True).exit_code == 0
+
+
+def test_other_events_are_passed_over(hook):
+    assert hook("Notification", message="Waiting").exit_code == 0
+    assert not hook.state.exists()
+
+
+def test_the_printed_settings_work_from_any_folder(tmp_path):
+    (folder := tmp_path / "my rules").mkdir()
+    Hook(folder)
+    (tmp_path / "trajrules.py").write_text("")  # an agent's file must not stand in for the package
+    printed = run_cli("hook", "policy.yaml", "--state-dir", "state", "--print-settings", cwd=folder)
+    hooks = json.loads(printed.stdout)["hooks"]
+    assert set(hooks) == {
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "Stop",
+    }
+    done = subprocess.run(
+        hooks["PreToolUse"][0]["hooks"][0]["command"],
+        shell=True,
+        input=event("PreToolUse", **call("pay", amount=1)),
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "Log in first.")
+    assert (folder / "state").is_dir()

@@ -1,0 +1,69 @@
+"""``trajrules guard``."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from trajrules.cli.common import EXIT_FELL_SHORT, EXIT_OK, show, wants_colour, warn
+from trajrules.cli.inputs import RunSource, functions_option, input_options, open_rubric, skipping
+from trajrules.guard import replay
+from trajrules.guard.policy import Policy
+from trajrules.guard.session import DENIES_NOTHING
+from trajrules.jsontext import encode
+from trajrules.query.supplied import Supplied
+from trajrules.readers import ReadOptions
+from trajrules.reports.colour import painter
+from trajrules.reports.guard import Denials, denial_record, describe_moments, moment_records
+from trajrules.wording import some_of
+
+
+@click.command("guard")
+@click.argument("path", metavar="RUBRIC")
+@click.argument("runs", metavar="[RUNS]...", nargs=-1)
+@click.option(
+    "-f",
+    "--format",
+    type=click.Choice(["text", "jsonl"]),
+    default="text",
+    show_default=True,
+    help="jsonl gives a line for each denied call or, without RUNS, for each moment.",
+)
+@input_options
+@functions_option
+def command(
+    path: str, runs: tuple[str, ...], format: str, reading: ReadOptions, functions: Supplied
+) -> None:
+    """Show when a guard enforces each check, or what it would deny.
+
+    Without RUNS it lists each check's moment, with the reason. With RUNS it replays their calls.
+    Exit status: 1 if any call is denied, 2 if a run cannot be read.
+
+    \b
+    Example:
+      trajrules guard policy.yaml runs.jsonl
+    """
+    rubric = open_rubric(path, functions, to_grade=bool(runs))
+    compiled, paint = rubric.compile(), painter(wants_colour())
+    scenarios = [reading.scenario] if reading.scenario and rubric.cases else rubric.cases
+    policies = {it: Policy.of(compiled.case(it).checked) for it in scenarios or [""]}
+    if idle := [scenario for scenario, policy in policies.items() if not policy.can_deny]:
+        warn(DENIES_NOTHING + (f" in {some_of(idle)}" if rubric.cases else ""))
+    if not runs:
+        moments = {scenario: policy.moments for scenario, policy in policies.items()}
+        if format == "text":
+            show(describe_moments(moments, paint))
+        for record in moment_records(moments) if format == "jsonl" else ():
+            click.echo(encode(record))
+        return
+    source, denials = RunSource(runs, skipping(reading, rubric.checked.files)), Denials()
+    for run in source.with_a_case(rubric):
+        decisions = list(replay(rubric, run))
+        denials.add(run, decisions, Policy.of(compiled.case(run.scenario).checked).moments)
+        for decision in decisions if format == "jsonl" else ():
+            if not decision.allowed:
+                click.echo(encode(denial_record(run, decision)))
+    if format == "text" and denials.runs:
+        show(denials.describe(paint))
+    sys.exit(source.exit_status or (EXIT_FELL_SHORT if denials.denied else EXIT_OK))
