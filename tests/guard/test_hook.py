@@ -19,6 +19,7 @@ checks:
   - {name: cap, total_at_most: {tool: pay, arg: amount, limit: 100}}
   - {name: mailed, followed_by: {tool: pay, by: mail}, message: Mail the receipt.}
   - {name: settled, end_state_equals: {path: paid, value: true}}
+  - {name: rewarded, query: metadata.reward, equals: 1}
 """
 
 

@@ -25,8 +25,8 @@ from trajrules.wording import some_of
 @click.option(
     "-f",
     "--format",
-    type=click.Choice(["text", "jsonl"]),
-    default="text",
+    type=click.Choice(["terminal", "jsonl"]),
+    default="terminal",
     show_default=True,
     help="jsonl gives a line for each denied call or, without RUNS, for each moment.",
 )
@@ -52,7 +52,7 @@ def command(
         warn(DENIES_NOTHING + (f" in {some_of(idle)}" if rubric.cases else ""))
     if not runs:
         moments = {scenario: policy.moments for scenario, policy in policies.items()}
-        if format == "text":
+        if format == "terminal":
             show(describe_moments(moments, paint))
         for record in moment_records(moments) if format == "jsonl" else ():
             click.echo(encode(record))
@@ -64,6 +64,6 @@ def command(
         for decision in decisions if format == "jsonl" else ():
             if not decision.allowed:
                 click.echo(encode(denial_record(run, decision)))
-    if format == "text" and denials.runs:
+    if format == "terminal" and denials.runs:
         show(denials.describe(paint))
     sys.exit(source.exit_status or (EXIT_FELL_SHORT if denials.denied else EXIT_OK))

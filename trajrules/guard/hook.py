@@ -94,16 +94,15 @@ class _Judge(NamedTuple):
 
     def stop(self, entry: Record, journal: Journal, may_object: bool) -> Answer:
         events = journal.events()
-        breaches = self.policy.at_end(Session([*events, entry]).builder.run, self.supplied)
-        failures = [it for it in breaches if it.outcome.status == "fail"]
+        failures, others = self.policy.at_end(Session([*events, entry]).builder.run, self.supplied)
         if failures and may_object:
             journal.add(entry)
             return Answer(feedback_at_end(failures))
         reported = {name for event in events for name in event.get(REPORTED, ())}
         unjudged = {
             it.check.name: " ".join(it.detail.split())
-            for it in breaches
-            if it.outcome.status == "error" and it.check.name not in reported
+            for it in others
+            if it.check.name not in reported
         }
         journal.add(entry | ({REPORTED: list(unjudged)} if unjudged else {}))
         notes = (f"trajrules cannot judge '{name}' here: {why}" for name, why in unjudged.items())

@@ -65,16 +65,19 @@ class _Enforced:
     exact: bool = False
     is_forced: bool = False
     messages: Sequence[Message] = ()
+    is_settled: bool = False
 
     def breach(self, trial: Trial, viewer: Viewer) -> Breach | None:
         """How the call under trial falls short, if it does."""
         view = trial.view(viewer)
-        if self.last and _falls_short(own := self.last(view)):
-            blamed = reason_of(own).steps
-            if self.exact or trial.position in blamed:
-                return Breach.of(self.check, own, self.messages, [trial.position])
-        if self.exact or not _falls_short(with_it := self.whole(view)):
+        with_it = (self.last if self.exact and self.last else self.whole)(view)
+        if not _falls_short(with_it):
             return None
+        if self.exact:
+            return Breach.of(self.check, with_it, self.messages, [trial.position])
+        own = self.last(view) if self.last else PASS
+        if _falls_short(own) and trial.position in reason_of(own).steps:
+            return Breach.of(self.check, own, self.messages, [trial.position])
         without = self.whole(trial.view(viewer, trial.position))
         now, then = reason_of(with_it), reason_of(without)
         newly_blamed = sorted({*now.steps} - {*then.steps})
@@ -112,6 +115,7 @@ def _of_part(check: CheckedCheck, part: Part) -> _Enforced:
         part.exact and found == "call",
         moment != found,
         authors_messages(part.whole),
+        part.moment == "settled",
     )
 
 
@@ -175,15 +179,20 @@ class Policy:
                 breaches += filter(None, [next(filter(None, found), None)])
         return decision_on(call, len(run.steps), breaches)
 
-    def at_end(self, run: Trajectory, supplied: SuppliedCalls | None) -> list[Breach]:
-        """The gates' parts that were left to the end, and fall short."""
-        trial, breaches = Trial(run, Marks(run, (), supplied), wary=True), []
+    def at_end(
+        self, run: Trajectory, supplied: SuppliedCalls | None
+    ) -> tuple[list[Breach], list[Breach]]:
+        """What the gates left to the end: the failures that an agent may mend, and the rest."""
+        trial = Trial(run, Marks(run, (), supplied), wary=True)
+        mendable: list[Breach] = []
+        others: list[Breach] = []
         for part in self._parts:
             if part.moment == "end" and part.check.gating:
                 outcome = part.whole(trial.view(self._viewers[self._error_when[part.check]]))
                 if _falls_short(outcome):
-                    breaches.append(Breach.of(part.check, outcome, part.messages))
-        return breaches
+                    found = others if outcome.status == "error" or part.is_settled else mendable
+                    found.append(Breach.of(part.check, outcome, part.messages))
+        return mendable, others
 
 
 _policies: WeakKeyDictionary[CheckedRubric, Policy] = WeakKeyDictionary()
