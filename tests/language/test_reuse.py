@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from trajrules import (
     NoErrors,
     Rubric,
     RubricError,
+    Trajectory,
     TrajrulesError,
     grade,
     load_rubric,
@@ -165,6 +167,7 @@ CAP = """rules:
             "rubric.yaml:2:39",
             "duplicate-name",
         ),
+        ("cases: t.yaml", {"t_yaml": "a: {checks: []}"}, "t.yaml:1:1", "wrong-type"),
         ("cases: {a: {}}", {}, "rubric.yaml:1:9", "no-checks"),
         (
             "cases: t.jsonl",
@@ -273,7 +276,7 @@ def test_a_shared_check_may_use_a_name_that_only_the_cases_define():
     with pytest.raises(RubricError, match=r"unknown variable \$needed, in the case of c\b"):
         parse_rubric(SUITE + "  c: {}")
     with pytest.raises(RubricError, match="unknown variable"):
-        Rubric(suite.checks).grade(RUN)
+        Rubric([*suite.checks]).grade(RUN)
 
 
 def test_only_the_graded_case_is_compiled_and_only_an_edited_one_changes_its_hash():
@@ -522,3 +525,42 @@ cases: {'*': {let: {cut: {$literal: '-'}}}}""")
 def test_functions_are_given_by_name():
     with pytest.raises(TrajrulesError, match="name: function"):
         load_rubric({"checks": [{"no_errors": True}]}, functions=[len])
+
+
+ADVISORY = """checks: [{name: x, tool_not_used: pay, gating: false}]
+cases: {'7': {checks: [tool_used: y]}, '*': {}}"""
+
+
+def test_a_copy_of_a_suites_check_is_graded_beside_it():
+    suite = parse_rubric(ADVISORY)
+    suite.checks.insert(0, replace(suite.checks[0], name="gate", gating=True))
+    results = suite.grade(RUN).results
+    assert [(it.name, it.gating) for it in results] == [("gate", True), ("x", False)]
+
+
+def test_a_suite_that_is_made_again_keeps_its_cases():
+    suite = parse_rubric(ADVISORY)
+    for again in (replace(suite, name="n"), replace(pickle.loads(pickle.dumps(suite)))):
+        assert grade(again, RUN, scenario="7").status == "fail"
+
+
+def test_a_scenario_that_is_a_number_finds_its_case(load):
+    rows = '{"scenario": 7.0, "checks": [{"tool_used": "y"}]}\n{"scenario": "*"}'
+    rubric = load("checks: [no_errors: true]\ncases: t.jsonl", t_jsonl=rows)
+    assert statuses(rubric, Trajectory(scenario=7, model="m", steps=[])) == "pass fail"
+
+
+def test_a_case_that_nests_too_deeply_is_refused():
+    depth = 170
+    rules = {f"r{at}": {"not": {"use": f"r{at + 1}"}} for at in range(depth)}
+    rules[f"r{depth}"] = {"no_errors": True}
+    with pytest.raises(RubricError, match="limit"):
+        grade({"rules": rules, "checks": [{"use": "r0"}], "cases": {"*": {}}}, RUN)
+
+
+def test_a_parameter_that_nests_too_deeply_with_its_query_is_refused():
+    value = {"$query": "[" * 48 + "model" + "]" * 48}
+    for _ in range(55):
+        value = [value]
+    with pytest.raises(RubricError, match="limit"):
+        forbidding(value)

@@ -72,6 +72,10 @@ def case_rows(content: bytes, path: Path, findings: list[Finding]) -> list[Place
     """The rows of a JSONL or YAML file of cases, validated."""
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
         document = read_text(content, str(path), path)
+        if type(document.data) is not list:
+            message = "a file of cases must be a YAML list, or be named *.jsonl"
+            hint = "write each case as an item: - {scenario: NAME, checks: [...]}"
+            raise RubricError([document.root.finding("wrong-type", message, hint)])
         findings += validate(document, "caseRows")
         return document.root.items()
     rows = []

@@ -129,6 +129,7 @@ class _Merger:
         for row in rows:
             row.document.suite = place.document
             scenario = row.sound_keys().get("scenario")
+            scenario = int(scenario) if type(scenario) is float else scenario  # as in 7.0
             if scenario is not None and cases.setdefault(str(scenario), row) is not row:
                 line = cases[str(scenario)].location().line
                 message = f"the scenario {quote(str(scenario))} already has a case, at line {line}"

@@ -146,7 +146,7 @@ def arguments(
         operand = checker.operand(written, where, as_data=True)
         findings += () if trusted else _not_data(written, where, in_with=True)
         if queries := queries_in(operand):
-            yield _from_queries(key, schema, operand, queries, where, checker.scope)
+            yield _from_queries(key, schema, operand, queries, where, checker)
             continue
         if not trusted and (fault := schema_fault(schema, operand)):
             message = (
@@ -175,11 +175,18 @@ def _not_data(written: Json, place: Place, in_with: bool = False) -> Iterator[Fi
 
 
 def _from_queries(
-    name: str, schema: Json, operand: Any, queries: list[Query], place: Place, scope: Scope
+    name: str,
+    schema: Json,
+    operand: Any,
+    queries: list[Query],
+    place: Place,
+    checker: OperandChecker,
 ) -> Argument:
     whole = operand
     if not isinstance(operand, Query):
-        whole = scope.check(QueryText(_as_query(operand), place.pin()), [])
+        mistakes: list[Finding] = []
+        whole = checker.scope.check(QueryText(_as_query(operand), place.pin()), mistakes)
+        checker.findings += [it for it in mistakes if it.code == "limit"]  # its parts have the rest
     known = whole.constant
     is_settled = known and known.value is not None and not schema_fault(schema, known.value)
     return Argument(Variable(name, whole, whole.loop), schema, () if is_settled else (*queries,))

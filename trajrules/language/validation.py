@@ -156,6 +156,8 @@ def _subject(place: Place) -> str:
     if not place.path:
         return "a case" if place.document.file.endswith(("jsonl", "ndjson")) else "a rubric"
     *around, last = place.path
+    if not around and type(last) is int:
+        return "a case"
     return (
         f"'{shorten(last)}'"
         if type(last) is str

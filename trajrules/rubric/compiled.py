@@ -12,6 +12,7 @@ from trajrules.diagnostics import Finding, InputError, Location, RubricError, ne
 from trajrules.engine.evidence import reason_of
 from trajrules.engine.program import Program, Viewer
 from trajrules.jsontext import quote
+from trajrules.language.checking import too_deep
 from trajrules.query.checked import Query
 from trajrules.query.supplied import Supplied, SuppliedCalls
 from trajrules.query.view import RunView
@@ -63,15 +64,19 @@ class CompiledRubric:
         cases = self.checked.cases
         if not cases:
             return self
+        scenario = str(scenario)  # a run that is built by hand may have a number
         name = scenario if scenario in cases else ANY_SCENARIO
         if name not in cases:
-            close = nearest(str(scenario), cases, cutoff=0)
+            close = nearest(scenario, cases, cutoff=0)
             hint = f"the nearest is {quote(close)}; a case named '*' would take any other"
             if scenario == Trajectory().scenario:
                 hint = "the run names none, so give scenario=, --scenario or --map scenario=QUERY"
             raise InputError(f"no case is for the scenario {quote(scenario)}: {hint}", source)
         if name not in self._cases:
-            self._cases[name] = CompiledRubric(cases[name], self)
+            try:
+                self._cases[name] = CompiledRubric(cases[name], self)
+            except RecursionError:
+                raise RubricError([too_deep(self.checked.documents[-1].root)]) from None
         return self._cases[name]
 
     def grade(self, run: Trajectory, functions: Supplied | SuppliedCalls | None = None) -> Score:

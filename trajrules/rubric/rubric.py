@@ -22,6 +22,12 @@ from trajrules.values import copied
 _NO_FILE = CheckedRubric()
 
 
+class _SharedChecks(list[Check]):
+    """A suite's checks. They bring its cases, since `dataclasses.replace` passes only them."""
+
+    suite: tuple[CheckedRubric, Supplied]
+
+
 @dataclass(init=False, repr=False)
 class Rubric:
     """Checks, compiled once and again after any change. It pickles, and threads may share one.
@@ -64,6 +70,9 @@ class Rubric:
         checks = [it.code or WrittenCheck.of(it, functions) for it in file.checks]
         self = cls(checks, file.name, pass_threshold=threshold, allow_gaps=file.allow_gaps)
         self.warnings, self._file, self._functions = list(file.findings), file, functions
+        if file.cases:
+            shared = _SharedChecks(checks)
+            shared.suite, self.checks = (file, functions), shared
         self._ready = Watch(self.checks, deciding_values), compiled, functions
         return self
 
@@ -71,6 +80,8 @@ class Rubric:
         if name == "checks" and not isinstance(value, list):
             value = list(value)  # a list stays the caller's own, so that what is added to it counts
         super().__setattr__(name, value)
+        if isinstance(value, _SharedChecks) and self._file is _NO_FILE:
+            self._file, self._functions = value.suite
         if name in ("name", "pass_threshold", "allow_gaps"):
             self._ready = None
 

@@ -148,18 +148,18 @@ class CheckedRubric:
 
     def edited(self, checks: tuple[CheckedCheck, ...], **settings: Any) -> CheckedRubric:
         """With its checks as Python has left them. An edit of a shared one reaches each case."""
-        then, now = ({it.place: it for it in side} for side in (self.checks, checks))
-        added = [check for check in checks if check.place not in then]
-
-        def in_case(check: CheckedCheck) -> CheckedCheck:
-            if (old := then.get(check.place)) is None or (new := now[check.place]).code:
-                return now.get(check.place, check)
-            changed = (key for key in _EDITABLE if getattr(old, key) != getattr(new, key))
-            return replace(check, **{key: getattr(new, key) for key in changed})
-
+        then = {check.place: check for check in self.checks}
+        now: dict[Place, list[dict[str, Any]]] = {place: [] for place in then}  # one for each copy
+        added = []
+        for check in checks:
+            if (old := then.get(check.place)) and old.assertion is check.assertion:
+                changed = (key for key in _EDITABLE if getattr(old, key) != getattr(check, key))
+                now[check.place].append({key: getattr(check, key) for key in changed})
+            else:
+                added.append(check)
         cases = {}
         for scenario, case in self.cases.items():
-            kept = [in_case(it) for it in case.checks if it.place in now or it.place not in then]
+            kept = [replace(it, **edit) for it in case.checks for edit in now.get(it.place, [{}])]
             cases[scenario] = replace(case, checks=(*kept, *added), **settings)
         return replace(self, checks=checks, cases=cases, **settings)
 
