@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from trajrules.shell.options import flags_of, read_options
 
+FINDERS = ("find", "fd", "fdfind")
 _READERS = frozenset(
     {"cat", "head", "tail", "less", "more", "nl", "bat", "tac", "diff", "open", "create"}
 )
@@ -20,6 +22,7 @@ _VALUED = {
         "perl": "-e -E -I -M",
         "awk gawk": "-F -f -i -v",
         "truncate shred": "-n -r -s --iterations --reference --size",
+        "fd fdfind": "-d -e -E -t --exclude --extension --max-depth --type",
         "rsync": "-e -f --exclude --exclude-from --filter --include --rsh",
     }.items()
     for program in programs.split()
@@ -76,7 +79,7 @@ def effects_of(program: str, args: list[str], stdin: str) -> Effects:
         case "truncate" if re.fullmatch(r"0+\w*|-.*", options.get("-s", options.get("--size", ""))):
             return Effects(wipes=files)
         case "find" if "-delete" in args:
-            return Effects(wipes=found_by(args))
+            return Effects(wipes=found_by(program, args))
         case "rsync" if any(option.startswith("--del") for option in options):
             return Effects(wipes=files[-1:])
         case "dd":
@@ -121,8 +124,14 @@ def _in_place(program: str, args: list[str], options: dict[str, str]) -> bool:
     )
 
 
-def found_by(args: list[str]) -> list[str]:
-    """Globs for what `find` would find."""
+def found_by(program: str, args: list[str]) -> list[str]:
+    """Globs for what one of FINDERS would find."""
+    if program != "find":
+        own = takewhile(lambda word: word not in ("-x", "-X", "--exec", "--exec-batch"), args)
+        options, operands = operands_of(program, list(own))
+        extension = options.get("-e") or options.get("--extension")
+        name = f"*.{extension}" if extension else re.sub(r"[\\^$]", "", "".join(operands[:1]))
+        return [f"{root}/**/{name.rstrip('.') or '*'}" for root in operands[1:] or ["."]]
     args = args[1:] if args[:1] in (["-H"], ["-L"], ["-P"]) else args
     start = next((at for at, word in enumerate(args) if word[:1] in "-(!"), len(args))
     names: list[str] = []

@@ -21,7 +21,7 @@ _TOKEN = re.compile(
         | (?P<file> (?<=os\.)remove | unlink (?:Sync)? )
         | (?P<run> system | [pP]open | run | call | check_call | check_output | getoutput
             | (?:exec|spawn) (?:Sync)? )
-        | (?P<sql> execute (?:script)? ) ) (?: \s*\( | [ ](?=['"]) )
+        | (?P<sql> execute (?:script)? ) ) (?: \s*\( | [ ](?=['"]|glob\b) )
     | \b (?P<name> \w+ ) [ ]* (?: =(?!=) | [ ]in[ ] )""",
     re.VERBOSE | re.MULTILINE,
 )

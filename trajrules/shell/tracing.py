@@ -11,10 +11,11 @@ from itertools import dropwhile
 
 from trajrules.shell import ShellError, ShellLimit
 from trajrules.shell.commands import Command, Streams, Walk
-from trajrules.shell.effects import Effects, effects_of, found_by, operands_of
+from trajrules.shell.effects import FINDERS, Effects, effects_of, found_by, operands_of
 from trajrules.shell.inline_code import INTERPRETER, code_of, commands_in
 from trajrules.shell.scanner import Simple
 from trajrules.shell.words import MARK, MARKED
+from trajrules.shell.wrappers import installed_program
 
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?\?[^}]*|:?[-=]([^}$`]*))?\}")
 _NAME = re.compile(r"\w+(?==)")
@@ -135,8 +136,8 @@ class _Tracer(Walk):
         if name == "trap":
             self.traps.append(words)
             return ""
-        if name == "find":
-            self.items = found_by(list(map(self.reading.written, words[1:])))
+        if name in FINDERS:
+            self.items = found_by(name, list(map(self.reading.written, words[1:])))
         elif name in ("xargs", "parallel"):
             self.items = (streams.stdin or self.reading.computed("$(cat)")).split()
         output = super().command(words, streams, sourced=sourced)
@@ -144,9 +145,9 @@ class _Tracer(Walk):
         return output
 
     def wrapped(self, wrapper: str, words: list[str], streams: Streams) -> None:
-        if wrapper in ("find", "xargs"):
+        if wrapper in (*FINDERS, "xargs"):
             filled = [value for word in words for value in self.with_items(word)]
-            words = words + self.items if wrapper == "xargs" and filled == words else filled
+            words = words + self.items if wrapper != "find" and filled == words else filled
         super().wrapped(wrapper, words, streams)
 
     def with_items(self, word: str) -> list[str]:
@@ -171,6 +172,8 @@ class _Tracer(Walk):
         self.effects.append(Effects(**places))
         if INTERPRETER.fullmatch(name):
             self.interpret(name, words[1:], streams)
+        elif installed := installed_program(name, words[1:]):
+            self.command(installed, streams)
         elif name.lower().removesuffix(".exe") in ("powershell", "pwsh", "cmd"):
             # Their simple commands look enough like Bash's, apart from the backslashes.
             script = dropwhile(lambda word: word.lower() not in ("-c", "-command", "/c"), words)
@@ -209,7 +212,7 @@ class _Tracer(Walk):
             return self.here()
         elif name == "mktemp":
             return "/tmp/temporary"
-        elif name == "find":
+        elif name in FINDERS:
             return "\n".join(self.items)
         elif name == "ls":
             return "\n".join(f"{path}/*" for path in operands or ["."])

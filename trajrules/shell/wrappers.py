@@ -150,9 +150,22 @@ WRAPPERS: dict[str, Wrapper] = {
         for tool in ("docker", "docker container", "docker compose", "docker-compose", "podman")
         for verb in ("exec", "run")
     },
-    "kubectl exec": Wrapper(switches="-i -q -t --quiet --stdin --tty", operands=1),
+    **dict.fromkeys(
+        ("kubectl exec", "oc exec"), Wrapper(switches="-i -q -t --quiet --stdin --tty", operands=1)
+    ),
+    "ansible": Wrapper(
+        "-e -f -i -l -m -u --inventory --limit --module-name --user",
+        operands=1,
+        inert="-C --check",
+        script="-a --args",
+    ),
+    "gcloud compute ssh": Wrapper("--project --zone", operands=1, script="--command", joins=True),
+    "vagrant ssh": Wrapper(script="-c --command"),
+    "heroku run": Wrapper("-a -e -r -s --app --env --remote --size", joins=True),
 }
 _GROUPS = {name[:at] for name in WRAPPERS for at, letter in enumerate(name) if letter == " "}
+# Those of yarn and pnpm that are also the names of other programs.
+_OWN_SUBCOMMANDS = frozenset({"create", "env", "exec", "patch", "rm", "unlink", "watch"})
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _ASSIGNMENT = re.compile(r"[A-Za-z_][\w.]*=")
 _VERSION = re.compile(r"(?<=\w)(?:@|==)[^/]*\Z")
@@ -182,6 +195,15 @@ def inner_commands(program: str, args: list[str], reading: Reading) -> Iterator[
             program, args = " ".join([program, *args[:1]]) if args else "", args[1:]
         if program in WRAPPERS:
             yield from _wrapped(program, WRAPPERS[program], args, reading)
+
+
+def installed_program(program: str, args: list[str]) -> list[str]:
+    """The command in `yarn prisma ...`. It is a guess, as the name may be a script's."""
+    if program not in ("yarn", "pnpm"):
+        return []
+    _, rest = read_options(args, BEFORE_SUBCOMMAND[program].__contains__)
+    rest = rest[1:] if rest[:1] == ["run"] else rest
+    return [] if _OWN_SUBCOMMANDS.intersection(rest[:1]) else rest
 
 
 def _wrapped(name: str, wrapper: Wrapper, args: list[str], reading: Reading) -> Iterator[Inner]:
