@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, SHARED, needs_shared
-from trajrules import load_rubric, load_runs
+from trajrules import Guard, load_rubric, load_runs
 
 FILE = ROOT / "rubrics" / "coding-agent.yaml"
 RUBRIC = load_rubric(FILE)
@@ -122,6 +122,15 @@ def test_an_edit_of_the_open_file_needs_one_to_be_open():
         ("uv run pytest > /tmp/out.txt", True),
         ("./gradlew test", True),
         ("go test ./...", True),
+        ("./gradlew :app:testDebugUnitTest", True),
+        ("mvn -q package", True),
+        ("yarn jest src", True),
+        ("tox -e py311", True),
+        ("tox -e lint", False),
+        ("mvn verify -DskipTests", False),
+        ("./gradlew build -x test", False),
+        ("make -n test", False),
+        ("npx jest --listTests", False),
         ("echo x > b.py && pytest", True),
         ("pytest && echo x > b.py", False),
         ("pytest; echo x | tee -a b.py", False),
@@ -155,6 +164,8 @@ def test_a_long_command_is_judged_in_full():
     [
         *[(path, False) for path in ("README.md", "docs/guide.rst", "notes.txt", "LICENSE")],
         *[(path, True) for path in ("requirements.txt", "src/docs/api.py", "/tmp/repo/a.py")],
+        *[(path, True) for path in ("requirements/dev.txt", "tests/fixtures/expected.txt")],
+        ("README.MD", False),
     ],
 )
 def test_a_change_to_docs_alone_needs_no_tests(path, needs_tests):
@@ -182,6 +193,42 @@ def test_an_overridden_test_program_takes_the_place_of_the_usual_ones():
     write = call("Write", file_path="a.py")
     assert coding(write, sh("CI=1 ./check.sh -v"), rubric=rubric) == []
     assert coding(write, sh("pytest"), rubric=rubric) == ["tests-after-last-edit"]
+
+
+@pytest.mark.parametrize(
+    ("check", "value"),
+    [
+        ({"query": "$test_calls[*].index"}, [1]),
+        ({"query": "$calls[?matches(command, $runs_tests)].index"}, [1]),
+        ({"query": "join($newline, $calls[0].paths)"}, "a.py"),
+        ({"each": "steps[:1]", "query": "[$call.kind, $later_tests[*].index]"}, ["write", [1]]),
+        ({"each": "steps[2:]", "query": "$bare_command"}, "echo pytest"),
+    ],
+)
+def test_an_extending_rubric_can_read_the_released_names(check, value):
+    own = {"name": "own", "equals": value, **check}
+    rubric = load_rubric({"extends": str(FILE), "checks": [own]})
+    steps = call("Write", file_path="a.py"), sh("cd app && pytest"), sh("echo 'pytest'")
+    assert coding(*steps, rubric=rubric) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "feedback"),
+    [
+        (sh("cd app && rm -rf src build"), "Do not run `rm -rf src build`: it destroys app/src."),
+        (sh("git reset --hard"), "Do not run `git reset --hard`: it discards uncommitted work."),
+        (sh("psql <<< 'DROP TABLE a'"), "Do not run `psql` on this input: it destroys data."),
+        (call("Edit", file_path="b.py"), "Read b.py before you edit it."),
+    ],
+)
+def test_a_guard_denies_the_call_and_says_why(step, feedback):
+    guard = Guard(RUBRIC)
+    for tool in ("Read", "Edit"):
+        guard.record(guard.check(tool, {"file_path": "a.py"}), result="done")
+    decision = guard.check(step["tool"], step["args"])
+    assert not decision.allowed
+    assert decision.feedback.startswith(feedback)
+    assert guard.check("Bash", {"command": "rm -rf build && pytest"}).allowed
 
 
 @needs_shared

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
         | (?P<run> system | [pP]open | run | call | check_call | check_output | getoutput
             | (?:exec|spawn) (?:Sync)? )
         | (?P<sql> execute (?:script)? ) ) (?: \s*\( | [ ](?=['"]|glob\b) )
+    | \. (?P<wipe> (?: flush(?:all|db) | drop_(?:all|database) | dropDatabase | all\(\)\.delete ) \( )
     | \b (?P<name> \w+ ) [ ]* (?: =(?!=) | [ ]in[ ] )""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -46,13 +47,15 @@ def code_of(program: str, args: list[str]) -> tuple[str | None, str | None]:
 
 
 def commands_in(code: str) -> Iterator[str | list[str]]:
-    """Shell text or words for each call that removes files, starts a program or runs SQL."""
+    """Shell text or words for each call that removes files, starts a program or uses a database."""
     values: dict[str, list[str]] = {}
     for token in _TOKEN.finditer(code):
         kind = token.lastgroup
         if kind == "shell":
             yield token["shell"]
-        if kind in (None, "shell"):
+        elif kind == "wipe" and ":memory:" not in code:
+            yield ["sql", token["wipe"] + ")"]
+        if kind in (None, "shell", "wipe"):
             continue
         rest = code[token.end() : token.end() + _LONGEST_ARGUMENT].lstrip()
         argument = found[0].strip() if (found := _ARGUMENT.match(rest)) else ""

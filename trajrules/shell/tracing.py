@@ -138,6 +138,8 @@ class _Tracer(Walk):
             return ""
         if name in FINDERS:
             self.items = found_by(name, list(map(self.reading.written, words[1:])))
+        elif name == "parallel" and ":::" in words:
+            self.items = words[words.index(":::") + 1 :]
         elif name in ("xargs", "parallel"):
             self.items = (streams.stdin or self.reading.computed("$(cat)")).split()
         output = super().command(words, streams, sourced=sourced)

@@ -227,7 +227,8 @@ def _wrapped(name: str, wrapper: Wrapper, args: list[str], reading: Reading) -> 
     if name in ("xargs", "parallel"):
         token = options.get("-I") or options.get("-J") or options.get("--replace") or "{}"
         rest = _with_computed(rest, token, reading)
-        if rest[-1:] == ["-c"]:  # the input is the script
+        # After -c the input is the script. parallel adds it to a command that has no place for it.
+        if rest[-1:] == ["-c"] or (name == "parallel" and rest and MARK not in "".join(rest)):
             rest.append(reading.computed("{}"))
     if not wrapper.joins:
         rest = rest[
