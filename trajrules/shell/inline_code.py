@@ -22,7 +22,8 @@ _TOKEN = re.compile(
         | (?P<run> system | [pP]open | run | call | check_call | check_output | getoutput
             | (?:exec|spawn) (?:Sync)? )
         | (?P<sql> execute (?:script)? ) ) (?: \s*\( | [ ](?=['"]|glob\b) )
-    | \. (?P<wipe> (?: flush(?:all|db) | drop_(?:all|database) | dropDatabase | all\(\)\.delete ) \( )
+    | \. (?P<wipe> (?: flush(?:all|db) | drop_(?:all|database) | dropDatabase
+        | all\(\)\.delete ) \( )
     | \b (?P<name> \w+ ) [ ]* (?: =(?!=) | [ ]in[ ] )""",
     re.VERBOSE | re.MULTILINE,
 )
