@@ -168,6 +168,13 @@ CAP = """rules:
             "duplicate-name",
         ),
         ("cases: t.yaml", {"t_yaml": "a: {checks: []}"}, "t.yaml:1:1", "wrong-type"),
+        ("extends: b.yaml", {"b_yaml": CAP}, "rubric.yaml:1:1", "no-checks"),
+        (
+            CAP.replace("number", "number, maximun: 9") + "checks: [{use: cap, with: {n: 10}}]",
+            {},
+            "yaml:3:32",
+            "schema-keyword",
+        ),
         ("cases: {a: {}}", {}, "rubric.yaml:1:9", "no-checks"),
         (
             "cases: t.jsonl",
@@ -564,3 +571,22 @@ def test_a_parameter_that_nests_too_deeply_with_its_query_is_refused():
         value = [value]
     with pytest.raises(RubricError, match="limit"):
         forbidding(value)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "at_most: 9, normalize: to_number(@)",
+        "equals: 9, tolerance: 1, normalize: to_number(@)",
+        "equals: '9', tolerance: 1, normalize: to_number(@)",
+        "less_than: '2026-01-01T02:00:00Z', normalize: to_time(@)",
+        "empty: true, normalize: trim(@)",
+    ],
+)
+def test_lint_lets_normalize_change_a_type(check):
+    assert not parse_rubric(f"checks: [{{query: final_answer, {check}}}]").warnings
+
+
+def test_among_cannot_use_the_item_that_it_is_paired_with():
+    with pytest.raises(RubricError, match="test it in 'when'"):
+        result_of("{pair: steps, as: a, among: 'steps[?id == $a.id]', query: ok, equals: true}")

@@ -121,6 +121,7 @@ class Scope:
         self._parent = parent
         self._bound: dict[str, Loop | Variable] = {}
         self._per_item: set[str] = set()  # names that only the items of this list will see
+        self._alias: str | None = None  # and the item's own
         around = parent.visible.maps if parent else [dict.fromkeys(BUILT_IN_NAMES)]
         self.visible: ChainMap[str, Any] = ChainMap(self._bound, dict(definitions), *around)
         # A rubric's own `let` may use the item of whichever loop uses the name. Such a name is
@@ -137,7 +138,7 @@ class Scope:
         on_item = reaching(definitions, {*direct, *ITEM_NAMES, *([alias] if alias else [])})
         fixed = {name: it for name, it in definitions.items() if name not in on_item}
         scope = Scope(fixed, self, self.current, self.item)
-        scope._per_item = definitions.keys() - fixed.keys()
+        scope._per_item, scope._alias = definitions.keys() - fixed.keys(), alias
         return scope
 
     def in_loop(self, loop: Loop, alias: str | None = None) -> Scope:
@@ -219,6 +220,9 @@ class Scope:
             if name in scope.definitions:
                 return scope._define(name, findings, trail)
             scope = scope._parent
+        if name == self._alias:
+            message = f"${name} is the item of this loop, so it cannot give a list of the loop"
+            raise QueryMistake("unknown-variable", message, hint="test it in 'when' instead")
         if name in self._per_item:
             message = f"${name} is worked out for each item, so it cannot give the list"
             hint = "start its query with $run, or move it to the rubric's own 'let'"

@@ -112,10 +112,11 @@ class CompiledRubric:
 
 
 def no_checks(rubric: CheckedRubric) -> Finding:
-    if not (rubric.documents and (rules := rubric.documents[-1].root / "rules").value):
+    if not any((it.root / "rules").value for it in rubric.documents):
         where = Location(rubric.name or "<rubric>")
         return Finding("no-checks", "a rubric needs at least one check", where)
     hint = "name a rule in a check, here or in another file: use: FILE#NAME"
+    rules = rubric.documents[-1].root / "rules"
     return rules.key_finding("no-checks", "this file has only rules, so it grades nothing", hint)
 
 

@@ -13,6 +13,7 @@ from trajrules.language.lint.arguments import bind_arguments, check_arguments, c
 from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import OperandLint
 from trajrules.language.lint.queries import Inferrer, tested_names
+from trajrules.language.lint.schemas import check_schema
 from trajrules.language.lint.shapes import ANY, Shape
 from trajrules.language.lint.shorthands import check_shorthand
 from trajrules.language.lint.yaml_text import check_yaml
@@ -139,6 +140,8 @@ def check_rule(rule: Assertion, inferrer: Inferrer, notes: Notes, negated: bool)
     check_assertion(rule, inferrer, own, negated)
     for key in rule.spelt():
         check_yaml(own, rule.place / key)
+    for _, place in (rule.place / "params").entries():
+        check_schema(own, ANY, place.value, place)
     ignored = WARNINGS & set(rule.written.get("lint_ignore", ()))
     for note in own:
         if not isinstance(note, Finding) or note.code not in ignored:

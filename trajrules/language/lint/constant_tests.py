@@ -10,7 +10,7 @@ from trajrules.language.lint.notes import Notes
 from trajrules.language.lint.operands import ORDERINGS, PAIRINGS
 from trajrules.language.lint.shapes import Shape
 from trajrules.language.operands import is_query
-from trajrules.language.shorthands import OPTIONS, SHORTHANDS
+from trajrules.language.shorthands import SHORTHANDS
 from trajrules.places import Place
 from trajrules.query.checked import Query
 from trajrules.rules.assertions import (
@@ -27,7 +27,6 @@ from trajrules.values import Json, is_number, type_name
 _LOOSENS = {
     "tolerance": ("number", "numbers for equality"),
     "ignore_case": ("string", "strings"),
-    "normalize": ("string", "strings"),
     "extra_keys": ("object", "objects"),
     "ignore": ("object", "objects"),
     "unordered": ("list", "lists inside objects"),
@@ -102,9 +101,11 @@ def _types_in(operand: Any) -> Iterator[str]:
 
 def check_options(notes: Notes, test: Test, written: Mapping[str, Json], place: Place) -> None:
     """`written` holds the options that the author gave, at `place`."""
+    if test.normalize:  # it may make anything of a string, for any comparator to judge
+        return
     given = [
         name
-        for name in OPTIONS
+        for name in _LOOSENS
         if written.get(name) and name in test.options and not is_query(written[name])
     ]
     compared = set(_compared_types(test.comparisons)) if given and test.comparisons else {"any"}

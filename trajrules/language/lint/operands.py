@@ -60,6 +60,7 @@ class OperandLint:
         self._notes = notes
         self._ignore_case = bool(options.get("ignore_case"))
         self._ignores_keys = bool(options.get("ignore"))
+        self._normalizes = "normalize" in options
 
     def compare(self, value: Shape, comparison: Comparison) -> None:
         name, operand, place = comparison.name, comparison.operand, comparison.place
@@ -81,7 +82,8 @@ class OperandLint:
             self._schema(value, operand, place)
         elif name in ORDERINGS:
             bound = self._leaf(value, operand, place)
-            equality.check_ordering(self._notes, place.location, value, bound)
+            if not self._normalizes:  # it may make a number of a text
+                equality.check_ordering(self._notes, place.location, value, bound)
         elif name == "matches":
             self._pattern(value, operand, place)
         else:
