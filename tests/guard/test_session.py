@@ -58,6 +58,17 @@ def test_an_earlier_breach_or_error_locks_nothing_and_hides_nothing(check, earli
     assert not any(f"step {at} " in denied.feedback for at in (*range(7), 9))
 
 
+def test_a_call_that_makes_a_condition_hold_is_denied_only_if_it_did_not_hold():
+    check = """when: "steps[?tool == 'read']", tool_not_used: mail"""
+    mail, read = {"tool": "mail"}, {"tool": "read"}
+    pasts = ([], [mail], [read], [read, mail])
+    found = [
+        [guard_of(check, past=it or None).check(t).allowed for t in ("read", "mail")]
+        for it in pasts
+    ]
+    assert found == [[True, True], [False, True], [True, False], [True, False]]
+
+
 def test_feedback_is_about_the_new_call_behind_many_breaches():
     check = f"{SMALL}, message: '{{args.amount}} is too much.'"
     guard = guard_of(check, past=[paid(200 + n) for n in range(8)])

@@ -343,6 +343,24 @@ def test_pydantic_ai_checks_calls_that_waited_for_approval_as_they_will_run():
     assert done.ran == [60]
 
 
+def test_pydantic_ai_is_guarded_while_streaming():
+    harness, done = PydanticAI(POLICY), Talk()
+    from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+
+    script = iter([pay(1), LOGIN, pay(60), pay(50), None])
+
+    async def stream(*_):
+        call = next(script)
+        yield {0: DeltaToolCall(call[0], json.dumps(call[1]))} if call else "Paid."
+
+    async def run():
+        model = FunctionModel(stream_function=stream)
+        async with harness.agent([], done).run_stream("Pay.", model=model) as result:
+            return await result.get_output()
+
+    assert (asyncio.run(run()), done.ran) == ("Paid.", ["login", 60])
+
+
 def test_langchain_checks_an_edited_call_and_keeps_a_threads_record():
     harness, done = LangChain({"checks": POLICY["checks"][1:]}), Talk()
     from langchain.agents.middleware import HumanInTheLoopMiddleware

@@ -31,9 +31,14 @@ class Breach:
     is_authored: bool
 
     @property
+    def is_explained(self) -> bool:
+        """Whether a message says what is wrong. For an error, none can."""
+        return bool(self.messages) and self.outcome.status == "fail"
+
+    @property
     def speaks_for_itself(self) -> bool:
         """Whether the author's message is all that needs saying."""
-        return self.is_authored and bool(self.messages) and self.outcome.status == "fail"
+        return self.is_authored and self.is_explained
 
     @classmethod
     def of(
@@ -114,9 +119,10 @@ def _told(breaches: Sequence[Breach], position: int | None) -> str:
     messages = list(dict.fromkeys(said for it in breaches for said in it.messages))[:_MOST_LINES]
     if all(it.speaks_for_itself for it in breaches):
         return "\n".join(messages)
-    found = (_evidence(it, position) for it in breaches if not it.speaks_for_itself)
+    found = (_evidence(it, position) for it in breaches if not it.is_explained)
     evidence = "; ".join(dict.fromkeys(filter(None, found)))
-    words = [*check.description.split(), *messages] or [f"The rule '{check.name}' is not met."]
+    title = check.heading.label or check.name
+    words = [*check.description.split(), *messages] or [f"The rule '{title}' is not met."]
     return " ".join(words) + (f" ({evidence})" if evidence else "")
 
 

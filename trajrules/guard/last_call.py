@@ -11,6 +11,7 @@ from trajrules.query.checked import Declared, Loop, Query, Variable
 from trajrules.query.syntax import CURRENT, Node, chain, parse
 
 _LAST = Node("slice", value=(-1, None, None))
+_ALL_BUT_LAST = Node("slice", value=(None, -1, None))
 _ZERO = Node("literal", value=0)
 _IS_LAST_CALL = "@ == $run.steps[-1]"
 
@@ -18,8 +19,8 @@ _IS_LAST_CALL = "@ == $run.steps[-1]"
 class LastCall:
     """Rewrites the queries whose `flows` are known."""
 
-    def __init__(self, flows: Flows) -> None:
-        self._flows = flows
+    def __init__(self, flows: Flows, steps: Node = _LAST) -> None:
+        self._flows, self._steps = flows, steps
         self._variables: dict[Variable, Variable] = {}
         self._functions: dict[Declared, Declared] = {}
 
@@ -29,7 +30,7 @@ class LastCall:
 
         def narrowed(node: Node) -> Node:
             if id(node) in sources:
-                return chain([node, _LAST])
+                return chain([node, self._steps])
             children = tuple(map(narrowed, node.children))
             if node.kind == "chain":
                 return chain(children)
@@ -62,6 +63,11 @@ class LastCall:
                     return replace(alone, node=Node("not", (alone.tree,)))
                 return alone
         return None
+
+    def was_false(self, condition: Query) -> Query:
+        """That a condition did not hold before the last call."""
+        before = LastCall(self._flows, _ALL_BUT_LAST).alone(condition)
+        return replace(before, node=Node("not", (before.tree,)))
 
     def _variable(self, name: Loop | Variable) -> Loop | Variable:
         if isinstance(name, Loop) or not isinstance(name.value, Query):

@@ -192,13 +192,14 @@ class _Splitter:
         held = [part.inside(lambda inner: _around(it, [inner], when=when)) for part in parts]
         if condition is SETTLED:
             return held
-        moves = self._last_call.moves(when)
+        moves, was_false = self._last_call.moves(when), self._last_call.was_false(when)
 
         def once_it_holds(part: Part) -> Part:
             if part.moment == "end":
                 return part
             is_settled = part.moment == "settled"
-            made_to_hold = _around(it, [part.whole], when=moves) if moves else None
+            newly = _around(it, [part.whole], when=was_false)
+            made_to_hold = _around(it, [newly], when=moves) if moves else None
             last = _either(it, [made_to_hold, part.last], negated)
             exact = bool(moves) and (is_settled or part.exact)
             return Part("call", _BAN if is_settled else part.reason, part.whole, last, exact, True)
