@@ -45,6 +45,8 @@ _OTHER_NAMES = {
     "tests": "cases",
 }
 _OPERATOR_KEYS = ("op", "operator", "comparator", "value", "expected", ">", "<", "==")
+# Keys with which authors try to narrow a shorthand that judges every call of its tool.
+_SELECTING_KEYS = ("args", "same_args", "per", "where", "filter")
 # Rules that ask for a key. A misspelt key breaks them too, and one finding is enough.
 _ASKING_RULES = ("one-assertion", "no-comparator", "no-checks", "zero-at", "example-run")
 
@@ -134,6 +136,7 @@ def _unknown_keys(error: Any, place: Place) -> Iterator[tuple[DataPath, Finding]
         if key in known or ("patternProperties" in error.schema and not key.startswith("$")):
             continue
         close = _OTHER_NAMES.get(key) if _OTHER_NAMES.get(key) in known else nearest(key, known)
+        close = None if close in error.instance else close
         if key.startswith("not_") and key[4:] in known and "not" in known:
             hint = f"wrap the assertion: not: {{query: ..., {key[4:]}: ...}}"
         elif key in _OPERATOR_KEYS and "at_most" in known:
@@ -144,6 +147,11 @@ def _unknown_keys(error: Any, place: Place) -> Iterator[tuple[DataPath, Finding]
             hint = "for data with such a key, write {$literal: ...}"
         elif "$query" in known:
             hint = "a mapping here must be {$query: ...} or {$literal: ...}"
+        elif key in _SELECTING_KEYS and "tool" in known and "checks" in place.path:
+            hint = (
+                f"the keys here are {', '.join(known)}; to choose calls by their arguments, "
+                "use 'each', as in the cookbook's \"With a condition\""
+            )
         else:
             hint = f"the keys here are {', '.join(known)}" if len(known) < 16 else ""
         if error.instance[key] is None and not close:
