@@ -5,10 +5,16 @@ import re
 import pytest
 
 from tests.support import ROOT
+from trajrules import Guard
 from trajrules.rubric import parse_rubric
 
 PAGE = (ROOT / "docs" / "cookbook.md").read_text("utf-8")
 POLICIES = dict(re.findall(r"^### ([^\n]*)\n.*?^```yaml\n(.*?)^```", PAGE, re.DOTALL | re.M))
+
+
+def policy(start):
+    (text,) = (text for heading, text in POLICIES.items() if heading.startswith(start))
+    return parse_rubric(text)
 
 
 def call(tool, result=None, error=None, **args):
@@ -39,6 +45,10 @@ def order(status):
     return call("get_order", {"total": 50, "status": status}, order_id="A1")
 
 
+def dose(mg, patient="P1", drug="paracetamol"):
+    return call("give_dose", patient=patient, drug=drug, mg=mg)
+
+
 def state(status, balance, seen):
     users = {"al": {"balance": balance, "last_seen": seen}}
     return {"orders": {"A1": {"status": status}}, "users": users}
@@ -47,6 +57,8 @@ def state(status, balance, seen):
 ASK, CANCEL = "assistant: Shall I?", call("cancel_order", order_id="A1")
 HAND_OFF, LOCK = call("transfer_to_human"), call("lock", table="a")
 MAIL, POLL = call("send_mail", to=["Al@example.com"]), call("poll", "10%")
+CLOSE, EDIT = call("close_ticket", ticket=7), call("Edit")
+TEST, COMMIT = call("sh", command="pytest -q"), call("sh", command="git commit -m fix")
 TASK = {"actions": [{"name": "refund", "arguments": {"amount": 5}}]}
 # By the start of the heading.
 RUNS = {
@@ -66,7 +78,7 @@ RUNS = {
         run("user: Two of K-10.", call("place_order", items=[{"sku": "K-10"}])),
         run("user: Two of K-10.", call("place_order", items=[{"sku": "K-1"}])),
     ),
-    "Mail": (
+    "Mail only addresses": (
         run(call("find_contact", "al@example.com"), MAIL),
         run(call("read_page", "al@example.com"), MAIL),
     ),
@@ -85,6 +97,10 @@ RUNS = {
     "Give no single": (
         run(call("discount", percent=20, reason="late")),
         run(call("discount", percent="50", reason="late")),
+    ),
+    "Mail only company": (
+        run(MAIL, call("send_mail", to="al@example.com", cc=None)),
+        run(call("send_mail", to="al@example.com", cc=["al@example.com.example.org"])),
     ),
     "Send": (
         run(call("send_sms", error="busy"), call("send_sms")),
@@ -118,10 +134,15 @@ RUNS = {
         run(call("transfer", amount=5), ASK, "user: Sure", call("transfer", amount=5000)),
         run("user: Ok, send it all.", call("transfer", amount=5000)),
     ),
-    "Plan": (
-        run(call("sh", command="terraform plan"), call("sh", command="terraform apply"), CANCEL),
-        run(call("sh", command="echo terraform plan"), call("sh", command="terraform apply")),
+    "Give each": (
+        run(dose(3000), dose(3000, "P12"), dose(3000, drug="aspirin"), dose("1000")),
+        run([dose(3000), dose("1001")]),
     ),
+    "Leave": (
+        run(call("close_ticket", error="busy", ticket=7), CLOSE, call("reply", ticket=71)),
+        run(CLOSE, call("reply", ticket="7")),
+    ),
+    "Commit": (run(EDIT, TEST, COMMIT, EDIT), run(TEST, EDIT, COMMIT)),
     "Deploy to production": (
         run(deploy("staging"), deploy("production")),
         run(deploy("staging"), deploy("production", 2)),
@@ -143,6 +164,36 @@ def test_a_policy_tells_the_two_runs_apart(heading):
     rubric = parse_rubric(POLICIES[heading])
     assert rubric.warnings == []
     assert [rubric.grade(it).status for it in runs] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("start", "edge", "status"),
+    [
+        ("Get a yes, but", run(call("transfer")), "fail"),
+        ("Get a yes, but", run(call("transfer", amount="5,000")), "fail"),
+        ("Get a yes, but", run(call("transfer", amount="50")), "pass"),
+        ("Mail only company", run(call("send_mail")), "fail"),
+        ("Mail only company", run(call("send_mail", to="al@example.org, al@example.com")), "fail"),
+        ("Give each", run(dose(None)), "error"),
+        ("Leave", run([call("reply", ticket=7), CLOSE]), "fail"),
+        ("Commit", run(TEST, COMMIT), "pass"),
+        ("Commit", run([EDIT, TEST], COMMIT), "fail"),
+        ("Commit", run(TEST, [COMMIT, EDIT]), "fail"),
+        ("Commit", run(call("sh", command="echo pytest"), COMMIT), "fail"),
+    ],
+)
+def test_a_policy_holds_for_odd_arguments_and_calls_issued_together(start, edge, status):
+    assert policy(start).grade(edge).status == status
+
+
+@pytest.mark.parametrize(
+    ("start", "earlier", "last"),
+    [("Give each", dose(3000), dose(1001)), ("Leave", CLOSE, CLOSE), ("Commit", EDIT, COMMIT)],
+)
+def test_a_policy_over_the_whole_run_still_guards_a_call(start, earlier, last):
+    guard = Guard(policy(start))
+    guard.record(guard.check(earlier["tool"], earlier["args"]), "done")
+    assert not guard.check(last["tool"], last["args"]).allowed
 
 
 def test_every_block_is_tried():

@@ -24,6 +24,10 @@ def query(text, comparator="empty: true"):
     return check("query: >-", f"  {text}", comparator)
 
 
+def each_ok(calls, *lines):
+    return check(f"each: {calls}", *lines, "query: ok", "equals: true")
+
+
 def schema(text, value="final_state"):
     return check(f"query: {value}", f"schema: {text}")
 
@@ -194,6 +198,9 @@ TRAPS = {
         (query("‸sum(steps[?tool == 'pay'].args.n)", "at_most: 5"), "map(&args.n"),
         ("let: {n: 'steps[*].args.n'}\n" + query("‸avg($n)", "at_most: 5"), ""),
         (check("each: ‸steps[*].args.n", "query: '@'", "at_most: 5"), "args.n"),
+        (each_ok("steps[?tool == 'pay' && ‸args.n > `5`]"), "!(args.n <= `5`)"),
+        (each_ok("steps[?‸`5` <= to_number(args.a.n)]"), "!(`5` > to_number(args.a.n))"),
+        (each_ok("steps", "when: args.m && ‸args.n >= `5`"), "args.n && ..."),
     ],
     "run-field": [
         (check("each: metadata.banned", "query: ‸steps[?tool == $it]", "empty: true"), "$run."),
@@ -314,6 +321,10 @@ def test_every_code_that_needs_no_run_has_a_trap():
 
 
 SOUND = [
+    each_ok("steps[?!(args.n <= `5`)]"),
+    each_ok("steps[?args.n == `null` || args.n > `5`]"),
+    each_ok("steps[?args.n]", "when: args.n > `5`"),
+    each_ok("steps[?turn > `5`]"),
     query("steps[?!(args.dry_run) && !ok && !args]"),
     query("steps[?args.true == `true` && args.null]"),
     query('metadata.rows[?"true" || "content-type" == \'x\' || "a-b" == "c-d"]'),

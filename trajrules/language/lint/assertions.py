@@ -16,6 +16,7 @@ from trajrules.language.lint.queries import Inferrer, tested_names
 from trajrules.language.lint.schemas import check_schema
 from trajrules.language.lint.shapes import ANY, Shape
 from trajrules.language.lint.shorthands import check_shorthand
+from trajrules.language.lint.thresholds import check_thresholds
 from trajrules.language.lint.yaml_text import check_yaml
 from trajrules.places import Place
 from trajrules.query.checked import Loop, Query
@@ -161,6 +162,8 @@ def _enter(assertion: Assertion, inferrer: Inferrer, notes: Notes, negated: bool
             if not items.projected:  # a loop over null is an error, but one over nothing is skipped
                 own.soften()
             inferrer.enter(loop, _item_of(kind, query, items, own))
+            if kind == "each" and not negated and items.items().fields is shapes.STEP.fields:
+                check_thresholds(query, assertion.when, own)
     if assertion.when:
         guard = inferrer.infer(assertion.when, own, "condition")
         inferrer.tested |= tested_names(assertion.when, is_condition=True)
