@@ -1,3 +1,4 @@
+import json
 import math
 import pickle
 from dataclasses import replace
@@ -229,3 +230,19 @@ def test_markdown_keeps_text_as_text():
 def test_markdown_shows_the_total_and_the_gaps():
     lines = Score("s", "m", [check(0.5)], gaps=["a log"]).to_markdown().split("\n")
     assert (lines[0], lines[-1]) == ("### s — m: 0.50", "Missing evidence: a log")
+
+
+@pytest.mark.parametrize("answer", ["no", "\ud800"])
+def test_a_record_is_the_same_however_it_is_made_and_is_the_callers_own(answer):
+    checks = [{"tool_used": "look"}, {"step_budget": 1}, {"final_answer_matches": "yes"}]
+    rubric, run = load_rubric({"checks": checks}), {"steps": [], "final_answer": answer}
+    for check in rubric.grade(run).to_dict()["checks"]:
+        check["steps"].append(7)
+        check.get("causes", []).clear()
+    score = rubric.grade(run)
+    line, record = score.to_json(), score.to_dict()
+    assert [check["steps"] for check in record["checks"]] == [[], [], []]
+    assert record["checks"][0]["causes"] == [{"kind": "missing", "tool": "look", "path": None}]
+    assert json.loads(line) == record
+    assert [result.to_dict() for result in score.results] == record["checks"]
+    assert score.to_json() == line

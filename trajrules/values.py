@@ -159,15 +159,18 @@ def hash_keys(values: list[Json]) -> Sequence[Hashable]:
         if _PACKED_FLOAT in b"".join(packed):
             pairs = zip(packed, values, strict=True)
             packed = [_spelling(value) if _PACKED_FLOAT in key else key for key, value in pairs]
-        else:
-            last = dict(zip(packed, values))  # noqa: B905 (costly)
-            if len(last) == len(packed) or list(map(last.get, packed)) == values:
-                return packed
+        elif len(set(packed)) == len(packed) or _are_equal_where_alike(packed, values):
+            return packed
     except _UNPACKABLE:
         packed = list(map(_spelling, values))
     # It also spells some unequal values alike, such as a date and its text, or NaN and NaN.
     counts, pairs = Counter(packed), zip(packed, values, strict=True)
     return [key if counts[key] == 1 else (key, hash_key(value)) for key, value in pairs]
+
+
+def _are_equal_where_alike(packed: list[bytes], values: list[Json]) -> bool:
+    """Python's equality will do, since the spelling has told true from 1 and there is no NaN."""
+    return list(map(dict(zip(packed, values, strict=True)).get, packed)) == values
 
 
 def _spelling(value: Json) -> bytes:

@@ -80,7 +80,7 @@ class RuleCheck(Check):
             alone = vars(self)["_alone"] = _Alone(self)
         supplied = SuppliedCalls(self.functions) if isinstance(self, WrittenCheck) else None
         outcomes = alone.program.outcomes(alone.viewer.view(trajectory, supplied))
-        found = Score.from_outcomes(alone.template, outcomes, "", "", None, None, ()).results[0]
+        found = Score.from_outcomes(alone.template, outcomes, trajectory).results[0]
         if found.score is None or found.errored:
             return found
         result = self._result(found.score, found.detail)  # a subclass may have its own

@@ -29,6 +29,7 @@ class Watch:
     def __init__(self, checks: Sequence[Any], values_of: Callable[[Any], list[Any]]) -> None:
         self.last_edit = LAST_EDIT[0]
         self._checks = list(checks)
+        self._equal_only_to_themselves = {type(it).__eq__ for it in checks} == {object.__eq__}
         self._values_of = values_of
         self._values = self._values_now()
         self._containers = [value for value in self._values if type(_opened(value)) in (list, dict)]
@@ -46,7 +47,10 @@ class Watch:
 
     def is_current(self, checks: Sequence[Any]) -> bool:
         # By identity, since == holds between a check on 1 and the same check on True.
-        if len(checks) != len(self._checks) or not all(map(is_, checks, self._checks)):
+        if self._equal_only_to_themselves:  # as a file's checks are, and == is far quicker
+            if self._checks != checks:
+                return False
+        elif len(checks) != len(self._checks) or not all(map(is_, checks, self._checks)):
             return False
         last_edit = LAST_EDIT[0]
         if last_edit is not self.last_edit:

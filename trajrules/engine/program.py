@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from trajrules.diagnostics import InputError
 from trajrules.engine.assertions import emit_assertion
@@ -11,7 +12,7 @@ from trajrules.query.bindings import Frame
 from trajrules.query.checked import Query
 from trajrules.query.compiled import emit_query
 from trajrules.query.emit import Emitter
-from trajrules.query.kinds import Kind
+from trajrules.query.kinds import Kind, Slots
 from trajrules.query.supplied import SuppliedCalls
 from trajrules.query.view import RunView
 from trajrules.rules.assertions import Assertion
@@ -20,6 +21,7 @@ from trajrules.trajectory import Trajectory
 
 # Python's compiler needs time and memory that grow faster than a function's length.
 _CHECKS_A_FUNCTION = 16
+_Judge = Callable[[RunView, Slots], list[Outcome]]
 
 
 class _ErrorRule:
@@ -67,7 +69,7 @@ class Program:
     """Assertions, compiled together. Threads may share it."""
 
     def __init__(self, assertions: Sequence[Assertion]) -> None:
-        frame, self._size, self._judges = Frame(), len(assertions), []
+        frame, self._size, judges = Frame(), len(assertions), []
         for start in range(0, len(assertions), _CHECKS_A_FUNCTION):
             out, outcomes = Emitter(frame), []
             for assertion in assertions[start : start + _CHECKS_A_FUNCTION]:
@@ -76,14 +78,15 @@ class Program:
                     emit_assertion(out, outcomes[-1], assertion)
                 with out.block(f"except {out.constant(Exception)} as error"):
                     out.line(f"{outcomes[-1]} = {out.call(ended, 'error')}")
-            self._judges.append(out.finish(f"[{', '.join(outcomes)}]"))
+            judges.append(out.finish(f"[{', '.join(outcomes)}]"))
+        self._judge: _Judge = judges[0] if len(judges) == 1 else partial(_in_turn, judges)
         self._blank_slots = frame.blank_slots()
 
     def outcomes(self, view: RunView | Outcome) -> list[Outcome]:
-        if isinstance(view, Outcome):
-            return [view] * self._size
-        outcomes: list[Outcome] = []
-        slots = self._blank_slots.copy()
-        for judge in self._judges:
-            outcomes += judge(view, slots)
-        return outcomes
+        if isinstance(view, RunView):
+            return self._judge(view, self._blank_slots.copy())
+        return [view] * self._size
+
+
+def _in_turn(judges: Sequence[_Judge], view: RunView, slots: Slots) -> list[Outcome]:
+    return [outcome for judge in judges for outcome in judge(view, slots)]

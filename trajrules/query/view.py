@@ -51,12 +51,10 @@ def _not_recorded(name: str) -> QueryError:
 class RunView:
     """One grading's reading of a run. Nothing in it outlives that grading."""
 
-    _turns: Sequence[int] | None = None
     _messages: Sequence[Message] | None = None
     _timelines: dict[Table, Timeline] | None = None
     _records: dict[int, dict[str, Any]] | None = None
     _message_ids: set[int] | None = None
-    counted_as_failed: Sequence[int] = ()
 
     def __init__(self, run: Trajectory, supplied: SuppliedCalls | None = None) -> None:
         self.run = run
@@ -64,6 +62,8 @@ class RunView:
         self.steps: Sequence[Step] = run.steps
         self.tools = [step.tool for step in run.steps]
         self.positions = range(len(self.tools))
+        self.counted_as_failed: Sequence[int] = ()
+        self._turns: Sequence[int] | None = None
 
     @property
     def supplied(self) -> SuppliedCalls:

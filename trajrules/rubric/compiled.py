@@ -50,14 +50,18 @@ class CompiledRubric:
             for error_when, parts in groups.items()
         ]
         order = [at for parts in groups.values() for part in parts.values() for at in part]
-        self._order = sorted(range(len(order)), key=order.__getitem__) * (order != sorted(order))
+        self._order = sorted(range(len(order)), key=order.__getitem__)
+        wholes = [(viewer, program) for viewer, programs in self._programs for program in programs]
+        self._whole = wholes[0] if len(wholes) == 1 else None  # as with most rubrics
         self._in_python = [
             (at, check.code, Viewer(checked.error_when_of(check)))
             for at, check in enumerate(checked.checks)
             if not check.assertion
         ]
         headings = tuple(check.heading for check, _ in ruled)
-        self._template = ScoreTemplate(headings, checked.name, checked.hash, checked.pass_threshold)
+        self._template = ScoreTemplate(
+            headings, checked.name, checked.hash, checked.pass_threshold, checked.case
+        )
 
     def case(self, scenario: str, source: str | None = None) -> CompiledRubric:
         """What grades that scenario. If a suite has nothing for it, InputError."""
@@ -81,34 +85,46 @@ class CompiledRubric:
 
     def grade(self, run: Trajectory, functions: Supplied | SuppliedCalls | None = None) -> Score:
         """Gradings that are given the same `SuppliedCalls` share its answers."""
-        if self.checked.cases:
+        checked = self.checked
+        if checked.cases:
             return self.case(run.scenario, run.source).grade(run, functions)
-        if not self.checked.checks:
-            raise RubricError([no_checks(self.checked)])
-        supplied = functions or None
-        if supplied is not None and not isinstance(supplied, SuppliedCalls):
-            supplied = SuppliedCalls(supplied)
-        outcomes: list[Outcome] = []
-        failed: Sequence[int] = ()
-        for viewer, programs in self._programs:
+        supplied = None
+        if functions:
+            supplied = (
+                functions if isinstance(functions, SuppliedCalls) else SuppliedCalls(functions)
+            )
+        if self._whole:
+            viewer, program = self._whole
             view = viewer.view(run, supplied)
-            for program in programs:
-                outcomes += program.outcomes(view)
-            if type(view) is RunView and view.counted_as_failed:
-                failed = tuple(sorted({*failed, *view.counted_as_failed}))
-        if self._order:
-            outcomes = [outcomes[position] for position in self._order]
-        gaps = tuple(run.gaps) if run.gaps and not self.checked.allow_gaps else ()
-        score = Score.from_outcomes(
-            self._template, outcomes, run.scenario, run.model, run.trial, run.source, gaps
-        )
-        score.run_hash, score.error_when_steps = run.hash, failed
-        score.case = self.checked.case
+            outcomes = program.outcomes(view)
+            failed = view.counted_as_failed if isinstance(view, RunView) else ()
+        else:
+            outcomes, failed = self._judge_in_parts(run, supplied)
+        score = Score.from_outcomes(self._template, outcomes, run)
+        if run.gaps and not checked.allow_gaps:
+            score.gaps = tuple(run.gaps)
+        if failed:
+            score.error_when_steps = tuple(failed)
         if self._in_python:
             view = self._in_python[0][2].view(run, supplied)  # they all follow every file
             for position, check, _ in self._in_python:
                 score.results.insert(position, _judged(check, view))
         return score
+
+    def _judge_in_parts(
+        self, run: Trajectory, supplied: SuppliedCalls | None
+    ) -> tuple[list[Outcome], Sequence[int]]:
+        """The outcomes, and the steps that any `error_when` counted as failed."""
+        if not self.checked.checks:
+            raise RubricError([no_checks(self.checked)])
+        outcomes: list[Outcome] = []
+        failed: set[int] = set()
+        for viewer, programs in self._programs:
+            view = viewer.view(run, supplied)
+            for program in programs:
+                outcomes += program.outcomes(view)
+            failed.update(view.counted_as_failed if isinstance(view, RunView) else ())
+        return [outcomes[position] for position in self._order], sorted(failed)
 
 
 def no_checks(rubric: CheckedRubric) -> Finding:

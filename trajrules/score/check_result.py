@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -54,7 +54,7 @@ class CheckResult:
 
     def to_dict(self) -> dict[str, Any]:
         heading = self.name, self.category, self.status, self.passed, self.score, self.weight
-        words = self.detail, [*self.steps], self.description, self.label, [*self.causes]
+        words = self.detail, [*self.steps], self.description, self.label, [*self.causes] or ()
         return dict(plain(CheckRecord(*heading, self.gating, *words)))
 
     @classmethod
@@ -91,4 +91,4 @@ class CheckRecord(Struct, omit_defaults=True, gc=False):
     steps: list[int]
     description: str = ""
     label: str = ""
-    causes: list[Cause] = []
+    causes: Sequence[Cause] = ()

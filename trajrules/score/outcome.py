@@ -66,3 +66,13 @@ class Weighted(Protocol):
     def weight(self) -> float: ...
     @property
     def gating(self) -> bool: ...
+
+
+class Graded(Protocol):
+    """What a `Score` takes from its run."""
+
+    scenario: str
+    model: str
+    trial: int | None
+    source: str | None
+    hash: str | None

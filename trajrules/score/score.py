@@ -12,11 +12,12 @@ from trajrules.diagnostics import ScoreTruthWarning
 from trajrules.jsontext import encode, plain
 from trajrules.score.arithmetic import Figures, verdict_of
 from trajrules.score.check_result import CheckRecord, CheckResult
-from trajrules.score.outcome import Outcome, Reason, RunStatus
+from trajrules.score.outcome import Graded, Outcome, Reason, RunStatus
 from trajrules.score.template import ScoreTemplate
 
 THRESHOLD_SLACK = 1e-9
 _NO_REASON = Reason("")
+_NO_STEPS: list[int] = []  # `plain` copies it
 _NO_TEMPLATE = ScoreTemplate((), "", "", None)
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️", "skip": "⏭️"}
 
@@ -111,30 +112,25 @@ class Score:
 
     @classmethod
     def from_outcomes(
-        cls,
-        template: ScoreTemplate,
-        outcomes: Sequence[Outcome],
-        scenario: str,
-        model: str,
-        trial: int | None,
-        source: str | None,
-        gaps: tuple[str, ...],
+        cls, template: ScoreTemplate, outcomes: Sequence[Outcome], run: Graded
     ) -> Self:
         """The engine's constructor: `results` and their details are built only when read."""
         self = cls.__new__(cls)
-        self.scenario = scenario
-        self.model = model
+        self.scenario = run.scenario
+        self.model = run.model
         self._results = None
         self._template = template
         self._outcomes = outcomes
         self._figures = template.figures(outcomes)
-        self.trial = trial
-        self.source = source
+        self.trial = run.trial
+        self.source = run.source
         self.rubric = template.rubric
         self.rubric_hash = template.rubric_hash
         self.metadata = {}
         self.pass_threshold = template.pass_threshold
-        self.gaps = gaps
+        self.gaps = self.error_when_steps = ()
+        self.run_hash = run.hash
+        self.case = template.case
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -216,10 +212,10 @@ class Score:
                     heading.weight,
                     heading.gating,
                     reason.detail,
-                    [*reason.steps],
-                    heading.description if status in ("fail", "error") else "",
+                    [*reason.steps] if reason.steps else _NO_STEPS,
+                    heading.description and heading.description * (status in ("fail", "error")),
                     heading.label,
-                    [*reason.causes],
+                    [*reason.causes] if reason.causes else (),
                 )
             )
         return records

@@ -17,6 +17,7 @@ class ScoreTemplate:
     rubric: str
     rubric_hash: str
     pass_threshold: float | None
+    case: str | None = None
     _known: dict[Hashable, Figures] = field(default_factory=dict, init=False, compare=False)
 
     def figures(self, outcomes: Sequence[Outcome]) -> Figures:

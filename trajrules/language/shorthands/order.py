@@ -34,10 +34,6 @@ def _order_found(stages: list[Json], reached: int) -> str:
     return shorten(missing + (f" after {_stage_name(stages[reached - 1])}" if reached else ""))
 
 
-def _stage_at(stages: list[Json], reached: int) -> str:
-    return _stage_name(stages[min(reached, len(stages) - 1)])
-
-
 def _order_of_names(stages: list[Json], graded: bool) -> Lowered:
     def spelt(name: Json) -> Json:
         if type(name) is list:
@@ -45,14 +41,14 @@ def _order_of_names(stages: list[Json], graded: bool) -> Lowered:
         return {"exactly": str(name)} if "*" in name and not is_wildcard(name) else str(name)
 
     expected = shorten(", then ".join(map(_stage_name, stages)))
+    # By the number of stages reached.
+    found = [_order_found(stages, reached) for reached in range(len(stages) + 1)]
+    missing = list(map(_stage_name, stages + stages[-1:]))
     return {
         "query": f"stages_reached($run.steps, {literal_text(spelt(stages))})",
         **({"at_least": len(stages), "zero_at": 0} if graded else {"equals": len(stages)}),
         WORDING: Wording(
-            expected=expected,
-            found=partial(_order_found, stages),
-            cause="order",
-            tool=partial(_stage_at, stages),
+            expected=expected, found=found.__getitem__, cause="order", tool=missing.__getitem__
         ),
     }
 
