@@ -1,6 +1,7 @@
 """The guard: a decision beside one grading and beside sponsio, and the hook as a whole process."""
 
 import json
+import resource
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -149,6 +150,11 @@ def _hook_after(rubric: object, steps: list[Step], folder: Path) -> Callable[[],
     return answer
 
 
+def _processor_time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def hook(work: Workload) -> Iterator[Row]:
     policy = work.scratch / "policy.json"
     uncapped = [check for check in POLICY["checks"] if "tool_used" not in check]
@@ -162,7 +168,8 @@ def hook(work: Workload) -> Iterator[Row]:
     sample = [ROOT / "rubrics" / "sre-incident.yaml", ROOT / "rubrics" / "runs"]
     sides = [_hook_after(*it, work.scratch / f"hook-{at}") for at, it in enumerate(hooks.values())]
     grade = partial(run_process, [*TRAJRULES, "grade", *sample])
-    them, *ours = (seconds * 1e3 for seconds in best_times(grade, *sides, rounds=9))
+    times = best_times(grade, *sides, rounds=15, clock=_processor_time_of_children)
+    them, *ours = (seconds * 1e3 for seconds in times)
     for what, us in zip(hooks, ours, strict=True):
         figures = (
             f"{us:.0f} ms",
