@@ -590,3 +590,10 @@ def test_lint_lets_normalize_change_a_type(check):
 def test_among_cannot_use_the_item_that_it_is_paired_with():
     with pytest.raises(RubricError, match="test it in 'when'"):
         result_of("{pair: steps, as: a, among: 'steps[?id == $a.id]', query: ok, equals: true}")
+
+
+def test_a_file_that_holds_no_cases_is_not_read_to_its_end(load):
+    with pytest.raises(RubricError) as refusal:
+        load("cases: t.jsonl", t_jsonl="[]\n" * 500)
+    last = refusal.value.findings[-1]
+    assert (last.code, last.location.line) == ("limit", 101)

@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from trajrules import limits
-from trajrules.diagnostics import Finding, RubricError, did_you_mean
+from trajrules.diagnostics import Finding, Location, RubricError, did_you_mean
 from trajrules.jsontext import shorten
 from trajrules.language.reading import decoded, read_text
 from trajrules.language.validation import validate
@@ -19,6 +19,7 @@ SHIPPED = "trajrules:"
 # Gives a file's content, or raises OSError with the reason that it will not.
 ReadFile = Callable[[Path], bytes]
 _USUAL_BYTES = 1 << 16  # asking for the most at once would allocate it
+_MOST_MISTAKES = 100  # a log that is given as a file of cases has some on every line
 
 
 def real_path(path: str | PathLike[str]) -> Path:
@@ -78,8 +79,12 @@ def case_rows(content: bytes, path: Path, findings: list[Finding]) -> list[Place
             raise RubricError([document.root.finding("wrong-type", message, hint)])
         findings += validate(document, "caseRows")
         return document.root.items()
-    rows = []
+    rows, most = [], len(findings) + _MOST_MISTAKES
     for number, line in enumerate(decoded(content, str(path), limits.CASES_BYTES).split("\n")):
+        if line.strip() and len(findings) >= most:
+            message = f"the rest is not read, after {_MOST_MISTAKES} mistakes"
+            findings.append(Finding("limit", message, Location(str(path), number + 1, 1)))
+            break
         try:
             if line.strip():
                 document = read_text(line, str(path), path)
