@@ -29,7 +29,8 @@ class Watch:
     def __init__(self, checks: Sequence[Any], values_of: Callable[[Any], list[Any]]) -> None:
         self.last_edit = LAST_EDIT[0]
         self._checks = list(checks)
-        self._equal_only_to_themselves = {type(it).__eq__ for it in checks} == {object.__eq__}
+        equalities: set[object] = {type(check).__eq__ for check in checks}
+        self._equal_only_to_themselves = equalities == {object.__eq__}
         self._values_of = values_of
         self._values = self._values_now()
         self._containers = [value for value in self._values if type(_opened(value)) in (list, dict)]
