@@ -92,7 +92,7 @@ def test_the_journal_is_private_and_a_log_of_what_ran(hook):
     hook("Stop", stop_hook_active=False, last_assistant_message="Done.")
     run = hook.run
     assert [(it.tool, it.agent, it.answered) for it in run] == [("login", "helper", True)]
-    assert (run.messages[0]["text"], run.final_answer, run.gaps) == ("Pay.", "Done.", [])
+    assert (run.messages[0]["text"], run.answer(), run.gaps) == ("Pay.", "Done.", [])
     assert [stat.S_IMODE(it.stat().st_mode) for it in (hook.state, hook.journal)] == [0o700, 0o600]
     hook.rubric.write_text("checks: [{tool_not_used: pay}, {tool_used: login}]")
     assert run_cli("grade", hook.rubric, hook.journal).returncode == 0

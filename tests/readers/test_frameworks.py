@@ -37,7 +37,7 @@ def assert_read_right(recorded, answer=ANSWER):
     assert [(step.id, step.tool, step.args) for step in (failed, found)] == CALLS
     assert (failed.ok, found.ok, found.result, failed.turn) == (False, True, BALANCE, found.turn)
     assert [said["text"] for said in run.messages] == [PROMPT, answer]
-    assert (run.final_answer, run.gaps) == (answer, [])
+    assert (run.answer(), run.gaps) == (answer, [])
     assert trajrules.grade(GUARDED, recorded).status == "fail"
     assert_passes({"checks": [{"query": "steps[1].result.status", "equals": "frozen"}]}, recorded)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from trajrules import InputError, Step, Trajectory, jsontext, load_runs
@@ -115,9 +117,11 @@ def test_a_file_that_trajeval_wrote(tmp_path):
     assert run.to_dict() == theirs.to_dict()
 
 
-def test_final_answer_is_what_queries_see():
+def test_an_answer_that_was_not_recorded_follows_the_messages():
     run = Trajectory(messages=[{"role": "assistant", "text": "Done"}])
-    assert run.final_answer == run.to_record()["final_answer"] == "Done"
+    assert run.answer() == run.to_record()["final_answer"] == "Done"
+    changed = replace(run, messages=[{"role": "assistant", "text": "Failed"}])
+    assert changed.to_record()["final_answer"] == "Failed"
+    assert vars(run)["final_answer"] is None  # as in the pickles of earlier versions
     run.final_answer = ""
-    assert run.final_answer == run.to_record()["final_answer"] == ""
-    assert Trajectory().final_answer is None
+    assert run.to_record()["final_answer"] == ""

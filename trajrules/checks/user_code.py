@@ -62,6 +62,9 @@ def raised(error: Exception) -> str:
 def judge_in_python(check: Check, run: Trajectory) -> CheckResult:
     """A check's own result, unless it cannot be trusted: then an error that says why."""
     state = None
+    if run.final_answer is None and (answer := run.answer()) is not None:
+        run = copy(run)
+        run.final_answer = answer  # as queries see it
     if isinstance(run.final_state, dict) and not run.final_state:
         run = copy(run)
         state = run.final_state = Incomplete()

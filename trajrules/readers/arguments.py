@@ -11,16 +11,18 @@ from trajrules.readers.fields import Record, decoded, obj, pick, refuse
 from trajrules.values import Json, type_name
 
 _REDACTED = re.compile(
-    r"[\W_]*(redacted|masked|scrubbed|omitted|hidden|filtered)\b[^{}]{0,80}|\W?\*{3,}\W?|__REDACTED__",
+    r"[\W_]*(redacted|masked|scrubbed|omitted|hidden|filtered)\b[^{}]{0,80}|\W?\*{3,}\W?|__REDACTED__"
+    r"|\"?[<\[](\w+ )?(redacted|masked|truncated)\b[^{}<>]{0,80}[>\]]\"?",
     re.IGNORECASE,
 )
+_ABOUT = re.compile(r"meta(data)?$|options$|^(extra|caller)$", re.IGNORECASE)
 
 
 def arguments_of(call: Record, *keys: str) -> Json:
     """A call's arguments. They may be left out, but not put under another name."""
     arguments = pick(call, *keys, "arguments", "args")
     is_absent = arguments is None and call.keys().isdisjoint(keys)
-    if is_absent and any(obj(decoded(value)) for value in call.values()):
+    if is_absent and any(obj(decoded(call[key])) for key in call if not _ABOUT.search(key)):
         refuse(f"a tool call has no '{keys[0]}'", call)
     return arguments
 
@@ -33,7 +35,7 @@ def is_redacted(arguments: Json) -> bool:
 def has_only_placeholders(args: Record) -> bool:
     """Whether a logger kept the arguments' names, and redacted every value."""
     for key, value in args.items():
-        if type(value) is not str or not value.startswith(("[", "<", "__")):
+        if type(value) is not str or not value.startswith(("[", "<", "__", "REDACTED")):
             return key in ("redacted", "_redacted") and len(args) == 1
         if not is_redacted(value):
             return False

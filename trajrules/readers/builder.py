@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterable
+from math import inf
 
 from trajrules import limits
 from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text, quote
 from trajrules.readers.arguments import has_only_placeholders, is_redacted, read_arguments
 from trajrules.readers.failures import failure_in
-from trajrules.readers.fields import number, refuse, text_of, text_of_part, total
+from trajrules.readers.fields import Record, number, pick, refuse, text_of, text_of_part, total
 from trajrules.readers.subagents import Delegation, merge_subagents
 from trajrules.readers.text_calls import Response, read_text_calls
 from trajrules.readers.unread import Unread
@@ -17,6 +20,15 @@ from trajrules.readers.usage import token_counts
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.parsing import ROLES
 from trajrules.values import Json
+
+UNRECORDED_CALL = "a model stopped to call a tool, but the log does not record the call"
+_STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
+_STOP_TO_CALL = re.compile(r"\b(malformed_|unexpected_)?(tool|function)(?!.?limit)", re.IGNORECASE)
+_HIDDEN_TEXTS = ("redacted-by-litellm", "__REDACTED__")  # LiteLLM's and OpenInference's
+
+
+def is_a_stop_to_call(reason: Json) -> bool:
+    return reason is not None and _STOP_TO_CALL.search(str(reason)) is not None
 
 
 class RunBuilder:
@@ -38,6 +50,7 @@ class RunBuilder:
         self._looked_at = 0
         self._orphans: list[Response] = []
         self._delegations: list[Delegation] = []
+        self._asking: list[int] = []  # the turns of replies that stopped to call a tool
 
     def end_turn(self) -> None:
         self.in_turn = False
@@ -69,6 +82,18 @@ class RunBuilder:
         if type(content) is dict and text_of_part(content) is None:  # structured output
             self.unread.keys({"content": content}, ())
         return text_of(content)
+
+    def expect_call(self, reply: Record) -> None:
+        """Before a model's reply is added: if it stopped to call a tool, a call must follow."""
+        if is_a_stop_to_call(pick(reply, *_STOP_KEYS)):
+            self._asking.append(self.turn + (not self.in_turn))
+
+    def _lacks_a_call(self) -> bool:
+        """A reply may be saved as several messages, so any call before the user speaks will do."""
+        called = [(step.turn or 0, False) for step in self.run.steps]
+        heard = [(it["turn"], True) for it in self.run.messages if it["role"] == "user"]
+        events = [*sorted(called + heard), (inf, True)]
+        return any(events[bisect_left(events, (turn, False))][1] for turn in self._asking)
 
     def call(self, tool: Json, arguments: Json, id: Json = None, at: float | None = None) -> Step:
         """Add a call whose arguments should be an object, or one as JSON text."""
@@ -253,6 +278,10 @@ class RunBuilder:
             first = orphans[0].tool or orphans[0].id
             which = f" (the first is {quote(first, 60)})" if first else ""
             self.gap(f"the log lacks the calls of {len(orphans)} tool result(s){which}")
+        if self._asking and self._lacks_a_call():
+            self.gap(UNRECORDED_CALL)
+        if run.messages and run.messages[-1]["text"] in _HIDDEN_TEXTS:
+            self.gap("the text of the messages is redacted")
         if self._delegations or len(run.steps) > count:  # which also closes up the clock
             merge_subagents(run, self._delegations)
         self.unread.add_gaps(run)

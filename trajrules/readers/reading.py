@@ -15,6 +15,7 @@ from trajrules.values import Json
 
 # What a reader raises on meeting a value whose type its format does not allow there.
 _WRONG_TYPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+_INSTRUCTING = ("system", "developer")
 
 
 def read_record(record: Json, forced: Format | None, folder: LogFolder) -> list[Trajectory]:
@@ -45,15 +46,18 @@ def _runs_of(log: Log, folder: LogFolder) -> list[Trajectory]:
 
 def _shows_nothing(run: Trajectory, log: Log) -> bool:
     """Only a list of steps can say that the agent did nothing. A transcript has a message."""
-    if log.format is table.NATIVE or run.final_answer is not None:
+    if log.format is table.NATIVE or run.answer() is not None:
         return False
     if log.format.has_bookkeeping:
         return all(message["role"] == "system" for message in run.messages)
     # A prompt alone is an idle run, unless its record says that the request failed.
     has_reply = any(message["role"] == "assistant" for message in run.messages)
-    return not log.data or (not has_reply and any(map(_tells_of_a_crash, log.wrappers)))
+    if type(log.data) is list and all(at(it, "role") in _INSTRUCTING for it in log.data):
+        return True
+    return not has_reply and any(map(_tells_of_a_crash, log.wrappers))
 
 
 def _tells_of_a_crash(record: Record) -> bool:
     errors = (record.get("error"), record.get("exception"), at(record, "response", "error"))
-    return any(errors) or record.get("completion", "given") in (None, [])
+    is_blank = record.get("completion", "given") in (None, [])
+    return any(errors) or is_blank or at(record, "response", "choices") == []

@@ -68,6 +68,8 @@ def account_for(run: Trajectory, rest: Record) -> None:
     unread.add_gaps(run)
     if is_continuation(rest) and CONTINUES not in run.gaps:
         run.gaps.append(CONTINUES)
+    if rest.get("has_more") is True:
+        run.gaps.append("the transcript is one page of several")
 
 
 def is_continuation(request: Record) -> bool:

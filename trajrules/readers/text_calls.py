@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from trajrules import jsontext
 from trajrules.readers.arguments import read_arguments
+from trajrules.readers.evidence import as_call
 from trajrules.readers.fields import Record, decoded, obj, pick
 from trajrules.trajectory import Step, Trajectory
 from trajrules.values import Json
 
 # How chat templates and agent loops open a call. A tag in the middle of a sentence is only talk.
 _OPENING = re.compile(
-    r"<(tool_call|toolcall|functioncall|function_calls?|tool_calls|tool_use|\w+:tool_call)>"
-    r"(?! +[a-z]+\b(?!\())|<function=[\w.:-]+>|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|<[|\uff5c]tool[_\u2581]call|\bto=(functions|browser)\.\w|<\|call\|>"
+    r"<([\w:]*tool_?calls?|function_?calls?|tool_use|use_mcp_tool)>(?! +[a-z]+\b(?!\())"
+    r"|<function=[\w.:-]+>|<(invoke|function|tool|tool_call) name=|\[TOOL_CALLS\]"
+    r"|<[|\uff5c](tool[_\u2581]call|tools_prefix|python_tag|call\||start_action|action_start|DSML)"
+    r"|\bto=(functions|browser)\.\w|<\|channel\|>\w+ to=|\u273fFUNCTION\u273f"
     r"|<start_function_call>|<details type=\"tool_calls\"|^```tool_(code|call)\b"
-    r"|^Action: .*\nAction Input:|^Action:\s+(```\w*\s+)?\{|\A\s*\[[\w.]+\((\w+=.*)?\)\]\s*\Z",
+    r"|^Action: .*\n+Action Input:|^Action:\s+(```\w*\s+)?\{|^Calling tools:\n\[\{"
+    r"|\A\s*\[([\w.]+\((\w+=.*)?|[\w. ]+\(\w+=.*)\)\]\s*\Z",
     re.MULTILINE | re.IGNORECASE,
 )
+# Whatever a template puts around a call in JSON, the call is an object with one of these pairs.
+_JSON_CALLS = [
+    {"action", "action_input"},
+    *map(set, product(("name", "tool", "tool_name"), ("arguments", "parameters", "args"))),
+]
+_JSON_OPENING = re.compile(r'\{\s*"(name|tool|tool_name|tool_call_id|action|arguments|id|type)"')
+_MOST_OBJECTS = 50  # that are tried in one text
 _QUOTED = re.compile(r"(?<!`)`[^`\n]+`")
 _FENCED = re.compile(r"^```(?!tool_).*?^```", re.MULTILINE | re.DOTALL)
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
@@ -69,7 +80,13 @@ def read_text_calls(
         for number, message in enumerate(run.messages)
         # Every message of every run comes by here, so the first tests are quick ones.
         if message["role"] == "assistant"
-        and ("<" in (text := message["text"]) or "{" in text or "=" in text or "Input:" in text)
+        and (
+            "<" in (text := message["text"])
+            or "{" in text
+            or "=" in text
+            or "Input:" in text
+            or "[TOOL" in text
+        )
         and _call_mark(text, skip_examples=False)
     ]
     if marked:
@@ -104,7 +121,9 @@ def _add_steps(
         message = run.messages[number]
         text, turn = message["text"], message["turn"]
         said, calls = split_calls(text)
-        calls = [call for call in calls if call not in parsed[turn]]  # a server left a copy
+        for copied in parsed[turn]:  # a server may leave in the text the calls that it parsed
+            if copied in calls:
+                calls.remove(copied)
         responses = waiting.pop(turn, []) + _take_responses(run, number) if calls else []
         if responses or not calls or (added and all(call.tool in _LAST_TOOLS for call in calls)):
             steps = [Step(tool, args, turn=turn, answered=False) for tool, args in calls]
@@ -154,13 +173,25 @@ def _answer(
 
 def _call_mark(text: str, *, skip_examples: bool) -> str | None:
     """What shows that a text holds a call. Inline code never does, and fenced code may not."""
-    if _OPENING.search(text):
-        text = _THOUGHT.sub("", text)
-        text = _QUOTED.sub("", _FENCED.sub("", text) if skip_examples else text)
-        if found := _OPENING.search(text):
+    if _OPENING.search(text) or _JSON_OPENING.search(text):
+        said = _THOUGHT.sub("", text)
+        said = _QUOTED.sub("", _FENCED.sub("", said) if skip_examples else said)
+        if found := _OPENING.search(said):
             return found[0]
+        if call := _json_call_in(said):
+            return call
     bare = text.strip().removeprefix("```json").removesuffix("```")
     return bare.strip() if calls_in_json(bare) else None
+
+
+def _json_call_in(text: str) -> str | None:
+    for opening in islice(_JSON_OPENING.finditer(text), _MOST_OBJECTS):
+        with suppress(ValueError, RecursionError):
+            value, end = json.JSONDecoder().raw_decode(text, opening.start())
+            keys = value.keys() - {"id", "type", "tool_call_id"}
+            if keys in _JSON_CALLS and as_call(value, is_likely=True):
+                return text[opening.start() : end]
+    return None
 
 
 def calls_in_json(text: str) -> list[TextCall]:
@@ -195,12 +226,18 @@ def split_calls(text: str) -> tuple[str, list[TextCall]]:
             break
         after = end + len(closing)
         body = text[searched:end] if is_tagged else text[start:after]
-        if parsed := calls_in_json(body) or _function(body):
+        if parsed := calls_in_json(body) or _function(body) or _without_arguments(body):
             calls += parsed
             said.append(text[done:start])
             done = after
         searched = after
     return "".join([*said, text[done:]]).strip(), calls
+
+
+def _without_arguments(text: str) -> list[TextCall]:
+    call = obj(decoded(text))
+    is_named = call.keys() == {"name"} and type(call["name"]) is str and call["name"]
+    return [TextCall(call["name"], {})] if is_named else []
 
 
 def _function(text: str) -> list[TextCall]:

@@ -25,7 +25,7 @@ def content_hash(run: Trajectory) -> str:
         (it.tool, it.args, it._result if it._logged is None else it._logged, it.error, it.agent)
         for it in run.steps
     ]
-    content = steps, run.messages, run.final_answer, run.final_state
+    content = steps, run.messages, run.answer(), run.final_state
     try:
         return checksum(_pack(content))
     except (TypeError, ValueError, OverflowError):  # a lone surrogate, or a huge integer

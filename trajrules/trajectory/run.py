@@ -39,18 +39,6 @@ class Trajectory:
     `source` names the file and record that it was read from, and `hash` identifies what they held.
     """
 
-    def answer(self) -> str | None:
-        """The answer as recorded, else the last assistant text. `final_answer` reads the same."""
-        if self._answer is not None:
-            return self._answer
-        for message in reversed(self.messages):
-            if message.get("role") == "assistant":
-                return message.get("text")
-        return None
-
-    def _record_answer(self, answer: str | None) -> None:
-        self._answer = answer
-
     scenario: str = "unknown"
     model: str = "unknown"
     steps: list[Step] = field(default_factory=list)
@@ -79,6 +67,15 @@ class Trajectory:
     def tool_sequence(self) -> list[str]:
         return [step.tool for step in self.steps]
 
+    def answer(self) -> str | None:
+        """`final_answer` as recorded, else the last assistant text."""
+        if self.final_answer is not None:
+            return self.final_answer
+        for message in reversed(self.messages):
+            if message.get("role") == "assistant":
+                return message.get("text")
+        return None
+
     def to_record(self) -> dict[str, Any]:
         """Every field that a query sees, as ``schemas/trajectory.schema.json`` describes it."""
         turns, messages = settle_turns([step.turn for step in self.steps], self.messages)
@@ -103,7 +100,7 @@ class Trajectory:
             "scenario": self.scenario,
             "model": self.model,
             "steps": [step.to_dict() for step in self.steps],
-            "final_answer": self._answer,
+            "final_answer": self.final_answer,
             "final_state": self.final_state,
             "metadata": self.metadata,
         }
@@ -149,10 +146,6 @@ class Trajectory:
         if others:
             parsing.refuse_misnamed_run_fields(others, record)
             self.metadata = {**others, **self.metadata}
-
-
-# Set after the dataclass is made, so that the field keeps None as its default.
-Trajectory.final_answer = property(Trajectory.answer, Trajectory._record_answer)  # type: ignore[assignment]
 
 
 def _read_steps(records: Json) -> list[Step]:

@@ -43,7 +43,10 @@ def _blocks(message: Record) -> list[Record]:
 
 def is_native(record: Record) -> bool:
     steps = record.get("steps")
-    return type(steps) is list and not is_action(_first(steps)) and not is_atif(record)
+    if type(steps) is not list:
+        return False
+    first = _first(steps)
+    return not (is_action(first) or is_vercel_step(first) or is_atif(record))
 
 
 def is_atif(record: Record) -> bool:
@@ -97,11 +100,19 @@ def is_anthropic_batch(record: Record) -> bool:
     return "custom_id" in record and at(record, "result", "type") in outcomes
 
 
+def is_vercel_step(item: Record) -> bool:
+    has_reply = "finishReason" in item and (
+        "toolCalls" in item or type(item.get("content")) is list
+    )
+    return has_reply and item.keys().isdisjoint(("role", "tool", "steps"))
+
+
 def is_vercel(item: Record) -> bool:
+    if "role" not in item:
+        return is_vercel_step(item)
     parts = item["parts"] if type(item.get("parts")) is list else _blocks(item)
-    return "role" in item and (
-        "toolInvocations" in item
-        or any("toolCallId" in part or "toolInvocation" in part for part in map(obj, parts))
+    return "toolInvocations" in item or any(
+        "toolCallId" in part or "toolInvocation" in part for part in map(obj, parts)
     )
 
 
@@ -141,7 +152,8 @@ def is_responses(item: Record) -> bool:
     return (
         kind.endswith("_call_output")
         or kind.startswith("response.")
-        or kind in ("reasoning", "mcp_approval_request", "compaction")
+        or kind
+        in ("reasoning", "mcp_approval_request", "mcp_list_tools", "compaction", "item_reference")
     )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from trajrules.readers.detect.signatures import is_vercel_step
 from trajrules.readers.detect.table import list_format
-from trajrules.readers.fields import Record, at, decoded, obj, pick
+from trajrules.readers.fields import Record, at, decoded, obj, pick, without
 from trajrules.values import Json
 
 # In order of trust, where a record has several.
@@ -35,6 +36,7 @@ _SYSTEM_KEYS = (
     "system_instruction",
 )
 REPLY_KEYS = ("response", "response_body", "completion", "output", "outputs")
+_ANSWER_KEYS = (*REPLY_KEYS, "final_output", "final_response")
 _RESPONSE_FIELDS = (
     "object",
     "choices",
@@ -103,6 +105,8 @@ def _as_response(value: Record) -> Record:
 
 def unwrap(record: Record) -> tuple[list[Json], Record] | None:
     """A record's transcript as one list of items, and its other fields. None if it has none."""
+    if _is_list_of_items(steps := record.get("steps")) and is_vercel_step(steps[0]):
+        return _with_prompt(steps, without(record, "steps", "request", "response"))
     rest = dict(record)
     for key in _REQUEST_KEYS:
         if key in rest and type(rest[key]) is dict and "messages" not in record:
@@ -112,7 +116,7 @@ def unwrap(record: Record) -> tuple[list[Json], Record] | None:
         items = decoded(rest.pop(found))
     if is_response(rest):
         reply = [{key: rest.pop(key) for key in _RESPONSE_FIELDS if key in rest}]
-        reply[0]["status"] = rest.get("status")
+        reply[0].update(status=rest.get("status"), stopReason=rest.get("stopReason"))
     else:
         reply_key, reply = _reply(rest)
         if reply_key is not None:
@@ -123,10 +127,23 @@ def unwrap(record: Record) -> tuple[list[Json], Record] | None:
         items = [{"role": "user", "content": prompt}]
     if reply:
         items = _joined(items, reply)
-    elif items and all(at(item, "role") in ("system", "developer", "user") for item in items):
-        texts = [rest[key] for key in REPLY_KEYS if type(rest.get(key)) is str]
+    elif items and _awaits_a_reply(items):
+        texts = [rest[key] for key in _ANSWER_KEYS if type(rest.get(key)) is str]
         items = [*items, *({"role": "assistant", "content": text} for text in texts[:1])]
     return _with_system_prompt(items, rest), rest
+
+
+def _with_prompt(steps: list[Json], rest: Record) -> tuple[list[Json], Record]:
+    """The AI SDK's result lacks what it was asked, which a harness may keep beside it."""
+    asked = pick(rest, "messages", "prompt")
+    asked = [{"role": "user", "content": asked}] if type(asked) is str else asked
+    is_prompt = _is_list_of_items(asked) and at(asked[-1], "role") == "user"
+    return ([*asked, *steps], without(rest, "messages", "prompt")) if is_prompt else (steps, rest)
+
+
+def _awaits_a_reply(items: list[Json]) -> bool:
+    is_prompt = all(at(item, "role") in ("system", "developer", "user") for item in items)
+    return is_prompt or at(items[-1], "role") == "tool"
 
 
 def _hides_a_transcript(value: Json, depth: int = 2) -> bool:

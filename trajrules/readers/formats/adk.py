@@ -8,6 +8,7 @@ from trajrules.readers import fields
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.fields import Record, epoch_seconds, obj, objects, pick, without
 from trajrules.readers.formats import gemini
+from trajrules.readers.formats.streams import CUT_SHORT
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.run_fields import account_for, describe
 from trajrules.trajectory import Trajectory
@@ -56,6 +57,8 @@ def _session(events: Json) -> Trajectory:
 
 def _add_events(builder: RunBuilder, events: list[Record]) -> None:
     root = next((event.get("author") for event in events if event.get("author") != "user"), None)
+    if events and events[-1].get("partial"):
+        builder.gap(CUT_SHORT)
     for event in events:
         if event.get("partial"):  # a later event repeats the whole
             continue

@@ -8,6 +8,7 @@ from trajrules.diagnostics import InputError
 from trajrules.jsontext import quote
 from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.failures import failure_beside
 from trajrules.readers.fields import (
     Record,
     at,
@@ -135,15 +136,16 @@ class _Reader:
         for call, written in zip(calls, given, strict=True):
             if exact := obj(at(written, "extra", EXTRA_KEY)):
                 _restore(call, exact)
-            elif call.ok and (failed := _flagged(obj(written.get("extra")))):
+            elif call.ok and (failed := failure_beside(obj(written.get("extra")))):
                 builder.fail(call, failed)
         # Harbor's older converters write one call a step, and flag the step.
-        if len(calls) == 1 and calls[0].ok and (failed := _flagged(obj(step.get("extra")))):
+        if len(calls) == 1 and calls[0].ok and (failed := failure_beside(obj(step.get("extra")))):
             builder.fail(calls[0], failed)
 
     def _add_result(self, result: Record, calls: list[Step]) -> Step | None:
         content, id = result_of(result.get("content")), result.get("source_call_id")
-        failed = _flagged(obj(result.get("extra")))
+        # ATIF has no failure flag, so each of Harbor's converters keeps its agent's in `extra`.
+        failed = failure_beside(obj(result.get("extra")))
         self._builder.unread.keys(result, _RESULT_KEYS, "nothing" if content is None else "text")
         for call in calls:
             if not call.answered and (not id or call.id == id):
@@ -169,17 +171,6 @@ class _Reader:
     def _delegate(self, call: Step | None, document: Record) -> None:
         name = at(document, "agent", "name") or document.get("trajectory_id")
         self._builder.delegate(call, name, _Reader(self._folder).read(document))
-
-
-def _flagged(extra: Record) -> Json:
-    """ATIF has no failure flag, so each of Harbor's converters keeps its agent's in `extra`."""
-    flags = [
-        extra.get(key)
-        for key in ("is_error", "tool_result_is_error", "tool_use_is_error", "isError")
-    ]
-    flags += [at(extra, key, "is_error") for key in ("tool_result_metadata", "metadata")]
-    failed = any(flag is True for flag in flags) or extra.get("success") is False
-    return extra.get("error") or failed or extra.get("status") in ("error", "failed")
 
 
 def _restore(call: Step, exact: Record) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from trajrules.readers.arguments import arguments_of
 from trajrules.readers.builder import RunBuilder
 from trajrules.readers.evidence import type_of
+from trajrules.readers.failures import failure_beside
 from trajrules.readers.fields import (
     Record,
     at,
@@ -31,7 +32,7 @@ _TEXT_KEYS = frozenset({"type", "text", "refusal", "content", "value", "transcri
 _CALL_KEYS = frozenset({"type", "id", "name", "toolName", "input", "args", "arguments"})
 _RESULT_ID_KEYS = ("tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "id")
 _OUTPUT_KEYS = ("content", "output", "result", "response", "error")
-_FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
+FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
 
 
 def add_content(builder: RunBuilder, role: Json, content: Json, at: float | None = None) -> None:
@@ -76,6 +77,10 @@ def is_result(block: Json) -> bool:
     return type_of(block).endswith(_RESULT_TYPES)
 
 
+def is_response_to_a_call(block: Json) -> bool:
+    return is_result(block) or type_of(block) in _NOTICES
+
+
 def _typed(block: Json) -> Json:
     """A block with a type. Bedrock's and the Claude Agent SDK's have none."""
     if type(block) is not dict:
@@ -116,14 +121,12 @@ def _add_result(builder: RunBuilder, block: Record, at: float | None) -> None:
     result = pick(block, *_OUTPUT_KEYS)
     kind = type_of(result)
     failed = (
-        bool(pick(block, "is_error", "isError", "error"))
-        or block.get("status") == "error"
-        or kind.endswith("_error")
+        bool(failure_beside(block)) or kind.endswith("_error") or type_of(block) == "tool-error"
     )
     is_typed_output = "toolCallId" in block and "output" in block
-    if kind in _FAILED_OUTPUTS or (is_typed_output and kind in ("text", "json", "content")):
+    if kind in FAILED_OUTPUTS or (is_typed_output and kind in ("text", "json", "content")):
         builder.unread.keys(result, ("value", "reason"), "text" if "value" in result else "nothing")
-        result, failed = pick(result, "value", "reason"), failed or kind in _FAILED_OUTPUTS
+        result, failed = pick(result, "value", "reason"), failed or kind in FAILED_OUTPUTS
     # Only some of Bedrock's models take a status, and OpenTelemetry's part has no flag.
     is_flagless = "status" not in block and ("toolUseId" in block or "response" in block)
     id = pick(block, *_RESULT_ID_KEYS)

@@ -6,6 +6,8 @@ These are OpenAI's Chat Completions, Anthropic's Messages, Bedrock's Converse an
 from __future__ import annotations
 
 from trajrules.readers.builder import RunBuilder
+from trajrules.readers.detect.signatures import is_vercel_step
+from trajrules.readers.failures import failure_beside
 from trajrules.readers.fields import (
     Record,
     at,
@@ -82,6 +84,7 @@ def add_message(builder: RunBuilder, message: Record) -> None:
     role, content = message["role"], message.get("content")
     calls, legacy = message.get("tool_calls"), message.get("function_call")
     if not _READ_KEYS.issuperset(message):
+        builder.expect_call(message)
         builder.name_model(message.get("model"))
         builder.spend_tokens(message.get("usage") or at(message, "metadata", "usage"))
         key = next(filter(message.get, _TEXT_KEYS), "content")
@@ -137,26 +140,25 @@ def add_call(builder: RunBuilder, call: Record) -> None:
 
 
 def _add_result(builder: RunBuilder, message: Record, content: Json) -> None:
-    if type(content) is list and any(map(blocks.is_result, content)):
+    if type(content) is list and any(map(blocks.is_response_to_a_call, content)):
         blocks.add_content(builder, "user", content)
         builder.unread.keys(message, ("content",))
         return
     id = message.get("tool_call_id") or next(iter(message.get("tool_call_ids") or ()), None)
     result = pick(message, *_OUTPUT_KEYS)
-    # The format has no error flag, but harnesses add one.
-    flagged = pick(message, "is_error", "isError", "tool_call_error") is True
-    failed = (
-        flagged or message.get("status") in ("error", "failed") or message.get("success") is False
-    )
     tool = pick(message, "name", "tool_name")
-    builder.answer(id, result_of(result), tool, error=message.get("error") or failed)
+    builder.answer(id, result_of(result), tool, error=failure_beside(message))
     if result in (None, []):
         builder.unread.keys(message, ("tool_args", "args", "arguments"), "nothing")
     builder.unread.keys(message, (*_OUTPUT_KEYS, "name", "tool_args", "args", "arguments"))
 
 
 def _add_response(builder: RunBuilder, response: Record) -> None:
+    if is_vercel_step(response):
+        add_message(builder, vercel.message_of(response))
+        return
     if type(message := at(response, "output", "message")) is dict:  # Bedrock's
+        builder.expect_call(response)
         add_message(builder, message)
         builder.spend_tokens(response.get("usage"))
         builder.unread.keys(response["output"], ("message",))
@@ -166,7 +168,10 @@ def _add_response(builder: RunBuilder, response: Record) -> None:
     choices = objects(response["choices"], "choices")
     if len(choices) > 1:
         builder.gap(f"the response has {len(choices)} choices, and only the first was read")
+    elif not choices:
+        builder.gap("the response has no reply")
     for choice in choices[:1]:
+        builder.expect_call(choice)
         if type(choice.get("message")) is not dict:
             refuse("a choice has no 'message'", choice)
         add_message(

@@ -33,6 +33,7 @@ _DELEGATING_TOOLS = ("Task", "Agent")
 # User text that the program wrote.
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<bash-")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+_REMINDER = re.compile(r"<system-reminder>.*?(</system-reminder>|\Z)", re.DOTALL)
 # Lines that hold text, but none of the conversation's, or only a copy of it.
 _BOOKKEEPING = (
     *("system", "result", "summary", "attachment", "queue-operation", "stream_event"),
@@ -303,7 +304,7 @@ def _content(line: Record) -> list[Json]:
 def _users_words(text: str) -> str:
     """A slash command's arguments, or what follows the program's reminders."""
     if text.startswith("<system-reminder>"):
-        return text.rpartition("</system-reminder>")[2].strip() * ("</system-reminder>" in text)
+        return _REMINDER.sub("", text).strip()
     found = _COMMAND_ARGUMENTS.search(text) if text.startswith("<command-") else None
     return found[1].strip() if found else ""
 

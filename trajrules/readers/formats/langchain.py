@@ -84,6 +84,8 @@ def _add_reply(builder: RunBuilder, message: Record) -> None:
     calls = objects(message.get("tool_calls"), "tool_calls")
     invalid = objects(message.get("invalid_tool_calls"), "invalid_tool_calls")
     extra = obj(message.get("additional_kwargs"))
+    about = obj(message.get("response_metadata"))
+    builder.expect_call(about)
     if not calls and not invalid:
         calls = objects(extra.get("tool_calls") or message.get("tool_call_chunks"), "tool_calls")
         calls = calls or (
@@ -102,7 +104,6 @@ def _add_reply(builder: RunBuilder, message: Record) -> None:
         step = builder.call(call.get("name") or "unknown", call.get("args"), call.get("id"))
         builder.fail(step, step.error or call.get("error") or "the call is not valid")
 
-    about = obj(message.get("response_metadata"))
     builder.name_model(pick(about, "model_name", "model"))
     builder.spend_tokens(message.get("usage_metadata") or pick(about, "token_usage", "usage"))
 

@@ -84,7 +84,7 @@ def add_item(builder: RunBuilder, item: Record, at: float | None = None) -> Step
             refuse("a tool call has no 'arguments'", item)
         builder.unread.keys(item, _CALL_KEYS)
         step = builder.call(item.get("name"), item.get("arguments"), id, at)
-        if item.get("status") == "incomplete" and step.ok:
+        if item.get("status") in _FAILED and step.ok:
             builder.fail(step, "the call is incomplete")
         return step
     elif kind == "custom_tool_call":

@@ -30,6 +30,7 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         if message.get("instructions") not in (None, instructions):
             instructions = message["instructions"]
             builder.say("system", instructions)
+        builder.expect_call(message)
         for part in objects(message["parts"], "parts"):
             moments.append(epoch_seconds(part.get("timestamp") or message.get("timestamp")))
             _add_part(builder, part, moments[-1])

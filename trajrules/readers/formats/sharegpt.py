@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from trajrules.jsontext import as_text
 from trajrules.readers.builder import RunBuilder
-from trajrules.readers.fields import objects, refuse, without
+from trajrules.readers.fields import decoded, objects, refuse, without
 from trajrules.readers.formats import chat
 from trajrules.readers.io.folder import LogFolder
 from trajrules.readers.text_calls import split_calls
@@ -25,12 +27,22 @@ def read(data: Json, folder: LogFolder) -> list[Trajectory]:
         speaker, value = turn.get("from", ""), turn.get("value")
         if speaker in _CALLERS:
             _add_calls(builder, value)
+        elif speaker == "observation" and (results := _one_for_each_call(builder, value)):
+            for result in results:
+                builder.answer(None, result)
         elif "role" in turn:  # the record's system prompt
             chat.add_messages(builder, [turn])
         else:
             message = {"role": _ROLES.get(speaker, speaker), "content": value}
             chat.add_messages(builder, [{**without(turn, "from", "value"), **message}])
     return [builder.finish()]
+
+
+def _one_for_each_call(builder: RunBuilder, value: Json) -> list[Json]:
+    """Calls that were made together get one observation, which lists their results."""
+    calls = takewhile(lambda step: step.turn == builder.turn, reversed(builder.run.steps))
+    count, results = sum(1 for _ in calls) * builder.in_turn, decoded(value)
+    return results if type(results) is list and len(results) == count > 1 else []
 
 
 def _add_calls(builder: RunBuilder, value: Json) -> None:

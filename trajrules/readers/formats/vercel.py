@@ -1,4 +1,4 @@
-"""The Vercel AI SDK's UI messages, where one part holds both a call and its result."""
+"""The Vercel AI SDK's steps, and its UI messages, where one part holds a call and its result."""
 
 from __future__ import annotations
 
@@ -7,6 +7,18 @@ from collections.abc import Iterator
 from trajrules.readers.evidence import type_of
 from trajrules.readers.fields import Record, at, obj, objects, pick, without
 from trajrules.values import Json
+
+
+def message_of(step: Record) -> Record:
+    """One step of `generateText`. Its request and response repeat the steps before it."""
+    content = step.get("content")
+    if content is None:  # version 4
+        content = [{"type": "text", "text": step.get("text") or ""}]
+        for key, kind in (("toolCalls", "tool-call"), ("toolResults", "tool-result")):
+            content += [{**part, "type": kind} for part in objects(step.get(key), key)]
+    model = at(step, "response", "modelId")
+    rest = without(step, "request", "response")
+    return {**rest, "role": "assistant", "content": content, "model": model}
 
 
 def steps_of(message: Record) -> Iterator[list[Json]]:

@@ -45,6 +45,7 @@ _ARGUMENTS = (
     "gcp.vertex.agent.tool_call_args",
     "tool_arguments",
     "ai.toolCall.args",
+    "ai.toolCall.input",
     "input.value",
     "traceloop.entity.input",
     *LOGGED_INPUT,
@@ -57,6 +58,7 @@ _RESULTS = (
     "gcp.vertex.agent.tool_response",
     "tool_response",
     "ai.toolCall.result",
+    "ai.toolCall.output",
     "output.value",
     "traceloop.entity.output",
     *LOGGED_OUTPUT,
@@ -153,7 +155,7 @@ def outcome_of(span: Span) -> tuple[Json, Json]:
         if type(parts) is list and all(obj(part).keys() & {"text", "json"} for part in parts):
             result = blocks.bedrock_result(parts)
         return result, error or status == "error"
-    if span.get("ai.toolCall.result") is not None:  # JSON, even for a string
+    if span.get("ai.toolCall.result", "ai.toolCall.output") is not None:  # JSON, even for a string
         with suppress(TypeError, ValueError):
             return jsontext.decode(result), error
     logged = obj(decoded(result))
@@ -194,11 +196,6 @@ def finish_reasons(span: Span) -> Json:
     return span.get(*names, "gen_ai.completion.0.finish_reason") or span.from_event(
         "gen_ai.choice", "finish_reason"
     )
-
-
-def stopped_to_call(span: Span) -> bool:
-    reasons = jsontext.as_text(finish_reasons(span)).lower()
-    return "tool" in reasons or "function_call" in reasons
 
 
 def hides_a_tool(span: Span) -> bool:

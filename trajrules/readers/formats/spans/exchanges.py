@@ -8,6 +8,7 @@ from trajrules.diagnostics import InputError
 from trajrules.jsontext import as_text
 from trajrules.readers import reading
 from trajrules.readers.arguments import is_redacted
+from trajrules.readers.builder import UNRECORDED_CALL
 from trajrules.readers.detect import signatures, table
 from trajrules.readers.fields import Record, at, decoded, obj, pick, result_of, text_of, without
 from trajrules.readers.formats.spans import messages
@@ -102,8 +103,6 @@ def _heard(item: Record) -> Said:
         calls = [{"function": legacy}]
     role = "tool" if item.get("role") == "function" else item.get("role", "user")
     said = messages.said_in({**item, "role": role, "tool_calls": calls})
-    if item.get("status") == "error":
-        said.results = [result._replace(failed=True) for result in said.results]
     # LangChain may list a call in the content as well.
     said.calls = list(
         {(call.id and as_text(call.id)) or call: call for call in said.calls}.values()
@@ -193,6 +192,7 @@ def _as_said(run: Trajectory) -> list[Said]:
                     said.results.append(Result(step.id, step.text, not step.ok))
         replies.append(said)
     replies = replies or [Said("assistant")]
-    replies[0].gaps = [gap for gap in run.gaps if gap != CONTINUES]
+    replies[0].gaps = [gap for gap in run.gaps if gap not in (CONTINUES, UNRECORDED_CALL)]
+    replies[0].asks = UNRECORDED_CALL in run.gaps  # a tool's span may yet record it
     replies[0].usage = run.usage
     return replies

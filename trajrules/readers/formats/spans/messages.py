@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trajrules.jsontext import as_text
+from trajrules.readers.builder import is_a_stop_to_call
+from trajrules.readers.failures import failure_beside
 from trajrules.readers.fields import (
     Record,
     at,
@@ -19,6 +21,7 @@ from trajrules.readers.fields import (
     text_of_part,
     without,
 )
+from trajrules.readers.formats.blocks import FAILED_OUTPUTS
 from trajrules.readers.formats.spans.containers import Span
 from trajrules.values import Json
 
@@ -49,6 +52,7 @@ class Said:
     unread: list[Json] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     usage: dict[str, float | None] = field(default_factory=dict)
+    asks: bool = False  # whether the model stopped to call a tool
 
 
 def _numbered(attributes: Record, prefix: str) -> list[Record]:
@@ -124,6 +128,8 @@ def _messages(span: Span, side: str, *prefixes: str) -> list[Said]:
     listed = decoded(span.anywhere(f"gen_ai.{side}.messages"))
     if type(listed) is list:
         return [said_in(obj(message)) for message in listed]
+    if side == "output" and type(listed) is str and listed.startswith("[{"):
+        return [Said("assistant", gaps=["a model's reply is cut short, as by a limit on length"])]
     return [
         _flattened(group) for prefix in prefixes for group in _numbered(span.attributes, prefix)
     ]
@@ -138,13 +144,16 @@ def _flattened(group: Record) -> Said:
     text = text_of(group.get("content") or group.get("content.0") or parts)
     if group.get("role") == "tool":
         return Said("tool", results=[Result(group.get("tool_call_id"), text)])
+    listed = _numbered(group, "tool_calls.") or [
+        part for part in _numbered(group, "contents.") if "tool_call.function.name" in part
+    ]
     calls = [
         Call(
             pick(call, "tool_call.function.name", "function.name", "name"),
             pick(call, "tool_call.function.arguments", "function.arguments", "arguments"),
             pick(call, "tool_call.id", "id"),
         )
-        for call in _numbered(group, "tool_calls.")
+        for call in listed
     ]
     if legacy := pick(group, "function_call_name", "function_call.name"):
         arguments = pick(group, "function_call_arguments_json", "function_call.arguments")
@@ -164,14 +173,15 @@ def said_in(message: Record) -> Said:
     """A message with the conventions' parts, or with its provider's."""
     content = pick(message, "parts", "content")
     said, texts = Said(message.get("role") or "assistant"), []
+    said.asks = is_a_stop_to_call(message.get("finish_reason"))
+    is_flagged = bool(failure_beside(message))
     parts = content if type(content) is list else [content]
     has_parts = "parts" in message or any(
         pick(obj(part), "toolCallId", "toolResult") for part in parts
     )
     if said.role == "tool" and not has_parts:
-        return Said(
-            "tool", results=[Result(pick(message, "tool_call_id", "id"), result_of(content))]
-        )
+        id = pick(message, "tool_call_id", "id")
+        return Said("tool", results=[Result(id, result_of(content), is_flagged)])
     for part in [*parts, *(message.get("tool_calls") or ())]:
         inner = obj(pick(obj(part), "function", "function_call", "functionCall", "toolUse"))
         answer = obj(pick(obj(part), "function_response", "functionResponse", "toolResult"))
@@ -180,10 +190,9 @@ def said_in(message: Record) -> Said:
             answer = answer or part
             result = at(answer, "output", "value") or pick(answer, "response", "result", "content")
             id = pick(answer, "id", "tool_use_id", "toolCallId", "toolUseId")
-            failed = bool(answer.get("is_error")) or str(at(answer, "output", "type")).startswith(
-                "error"
-            )
-            said.results.append(Result(id, result_of(result), failed))
+            failed = failure_beside(answer) or at(answer, "output", "type") in FAILED_OUTPUTS
+            result = answer.get("server_tool_call_response", result)
+            said.results.append(Result(id, result_of(result), is_flagged or bool(failed)))
         elif inner or kind.endswith(("tool_call", "tool_use")):
             said.calls.append(_call({**part, **inner}))
         elif text_of_part(part) is not None:

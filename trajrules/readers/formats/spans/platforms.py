@@ -137,6 +137,9 @@ def _observation(record: Record, trace: Json = None) -> Span:
         failed and (pick(record, "statusMessage", "status_message") or True),
         attributes,
     )
+    is_open = pick(record, "endTime", "end_time", "output") is None and not failed
+    if is_open and record.get("type") == "TOOL":
+        span.gaps.append(_UNFINISHED)
     copies = _COPIED_CALLS if record.get("output") else ()
     span.other_keys = without(record, *_OBSERVATION_KEYS, *copies)
     return span

@@ -8,7 +8,7 @@ from math import inf
 
 from trajrules.jsontext import as_text, quote
 from trajrules.readers.arguments import is_redacted
-from trajrules.readers.builder import RunBuilder
+from trajrules.readers.builder import UNRECORDED_CALL, RunBuilder, is_a_stop_to_call
 from trajrules.readers.fields import decoded, obj, text_of, tool_definitions, without
 from trajrules.readers.formats.spans import dialects, exchanges, repeats
 from trajrules.readers.formats.spans.containers import LOGGED_OUTPUT, Span, seconds
@@ -60,6 +60,7 @@ class _Trace:
         self._unrun: list[Step] = []
         self._step_of: dict[Span, Step] = {}
         self._resultless: dict[Json, Step] = {}  # by id
+        self._ran: dict[str, list[Step]] = {}  # the steps of tool spans, by id
         self._closing: dict[Span, str] = {}  # what an agent said after its last call
         self._ids = {as_text(call.id) for call in self._calls.values()}
         self._ids.update(
@@ -131,10 +132,14 @@ class _Trace:
         if any(map(exchanges.continues_elsewhere, list(self._outputs)[:1])):
             builder.gap(CONTINUES)
         is_logged = any(span.is_logged for span in self._spans)
-        if is_logged and not builder.run.steps and "model" not in self._kinds.values():
+        if (
+            (is_logged or not self._models)
+            and not builder.run.steps
+            and "model" not in self._kinds.values()
+        ):
             builder.gap("the trace has no span of a model or a tool, so it cannot show the calls")
         if any(map(self._hides_a_call, self._models)):
-            builder.gap("a model stopped to call a tool, but the trace does not record the call")
+            builder.gap(UNRECORDED_CALL)
         silent = [span for span, said in self._outputs.items() if not said and not span.error]
         for span in silent:
             self._account_for(span)
@@ -155,7 +160,9 @@ class _Trace:
 
     def _hides_a_call(self, span: Span) -> bool:
         """Whether the model stopped to call a tool, and nothing shows one before its next reply."""
-        if not dialects.stopped_to_call(span) or any(said.calls for said in self._outputs[span]):
+        output = self._outputs[span]
+        asks = is_a_stop_to_call(dialects.finish_reasons(span)) or any(it.asks for it in output)
+        if not asks or any(said.calls for said in output):
             return False
         owner = self._owner(span)
         later = (it for it in self._outputs if it.start >= span.end and it is not span)
@@ -246,6 +253,8 @@ class _Trace:
         for id, result, failed in results:
             if (ran := self._resultless.pop(as_text(id), None)) is not None:
                 self._builder.settle(ran, result, error=failed, at=ran.ended_at)
+            elif failed and len(told := self._ran.get(as_text(id), ())) == 1 and told[0].ok:
+                self._builder.fail(told[0], True)  # the span ended well, as the tool did not raise
             for step in waiting:
                 if id and step.id == id and not step.answered:
                     self._builder.settle(step, result, error=failed, has_flag=False)
@@ -281,6 +290,8 @@ class _Trace:
         step.turn = step.turn if turn is None else turn
         builder.credit([step], owner)
         step.started_by, self._step_of[span] = self._call_above(span), step
+        if step.id:
+            self._ran.setdefault(step.id, []).append(step)
         result, error = dialects.outcome_of(span)
         builder.settle(step, result, error=error, at=seconds(span.end))
         if result is None and not error:
