@@ -88,7 +88,7 @@ def test_the_spelling_of_dots_can_be_set(dot, expected):
 
 
 def test_the_guides_command_grades_a_result_file(tmp_path, monkeypatch):
-    guide = (ROOT / "docs" / "authoring.md").read_text("utf-8")
+    guide = (ROOT / "docs" / "rubrics.md").read_text("utf-8")
     command = re.search(r"(?s)trajrules (grade trajrules:bfcl .*?)\n```", guide)[1]
     arguments = shlex.split(command.replace("\\\n", ""))
     replies = [

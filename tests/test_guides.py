@@ -1,4 +1,4 @@
-"""Follows docs/authoring.md from top to bottom. In its output, ... stands for any text."""
+"""Follows pages from top to bottom. In their output, ... stands for any text."""
 
 import doctest
 import re
@@ -6,12 +6,15 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from tests.support import ROOT
 from trajrules.cli import main
 
-GUIDE = (ROOT / "docs" / "authoring.md").read_text(encoding="utf-8")
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
 def run_session(session):
@@ -24,11 +27,12 @@ def run_session(session):
         assert ("[exit" in shown) == bool(done.exit_code), output
 
 
-def test_the_guide_says_what_the_commands_do(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["authoring.md", "rubrics.md", "ci.md"])
+def test_the_page_says_what_the_commands_do(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "rubrics", tmp_path / "rubrics")
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", GUIDE)
-    assert {language for language, _ in blocks} == {"yaml", "console", "python", "bash"}
+    blocks = re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", page(name))
+    assert "console" in dict(blocks)
     for language, text in blocks:
         if language == "yaml":
             Path(text.partition("\n")[0].removeprefix("# ")).write_text(text, encoding="utf-8")
@@ -38,6 +42,6 @@ def test_the_guide_says_what_the_commands_do(tmp_path, monkeypatch):
             exec(text, {})
 
 
-def test_the_guide_lists_every_shipped_rubric():
-    listed = set(re.findall(r"\(\.\./rubrics/(.*?)\)", GUIDE))
+def test_the_page_lists_every_shipped_rubric():
+    listed = set(re.findall(r"\(\.\./rubrics/(.*?)\)", page("rubrics.md")))
     assert listed == {file.name for file in (ROOT / "rubrics").glob("*.yaml")}
