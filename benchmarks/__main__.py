@@ -43,9 +43,7 @@ MEASURES = {
 def main(names: tuple[str, ...], runs: Path, scale: float) -> None:
     """Print a Markdown table of the named measures, or of all of them."""
     click.echo(f"Python {platform.python_version()}, {platform.machine()}, {cpu_count()} cores\n")
-    click.echo(
-        "| measure | trajrules | beside | result | target |\n" + "|---" * len(Row._fields) + "|"
-    )
+    click.echo("| measure | trajrules | beside | result |\n" + "|---" * len(Row._fields) + "|")
     with tempfile.TemporaryDirectory() as scratch:
         work = Workload(runs, Path(scratch), scale)
         for name in names or MEASURES:

@@ -30,4 +30,4 @@ def long_sessions(_: Workload) -> Iterator[Row]:
     require(all(side().passed for side in sides), "a safe session")
     long, short = (seconds * 1e3 for seconds in best_times(*sides, rounds=5))
     figures = f"{long:.0f} ms", f"300 steps {short:.0f} ms", f"{long / short:.1f}x the time"
-    yield Row("3,000 steps: the coding rubric", *figures, "15x")
+    yield Row("3,000 steps: the coding rubric", *figures)

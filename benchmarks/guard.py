@@ -74,7 +74,7 @@ def decisions(_: Workload) -> Iterator[Row]:
         )
         us, them = (seconds * 1e3 for seconds in best_times(*sides, rounds=30))
         figures = f"{us:.2f} ms", f"one grading {them:.2f} ms", f"{us / them:.1f}x the time"
-        yield Row(f"a guard {word} a call after 200", *figures, "2.5x")
+        yield Row(f"a guard {word} a call after 200", *figures)
 
 
 def _sponsio(logs: Path) -> Callable[[Call], bool]:
@@ -176,4 +176,4 @@ def hook(work: Workload) -> Iterator[Row]:
             f"`grade` on the sample {them:.0f} ms",
             f"{us / them:.1f}x the time",
         )
-        yield Row(f"`trajrules hook` after 500 calls: {what}", *figures, "1.5x")
+        yield Row(f"`trajrules hook` after 500 calls: {what}", *figures)

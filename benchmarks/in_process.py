@@ -30,9 +30,7 @@ def loaded(work: Workload) -> Iterator[Row]:
     require(all(math.isclose(a[0], b[0]) and a[1] == b[1] for a, b in pairs), "the nine checks")
     us, them = _per_run(len(records), ours, theirs)
     measure = "grading a loaded run, reading `total` and `passed_all`"
-    yield Row(
-        measure, f"{us:.1f} µs", f"trajeval {them:.1f} µs", f"{them / us:.1f}x as fast", "2.5x"
-    )
+    yield Row(measure, f"{us:.1f} µs", f"trajeval {them:.1f} µs", f"{them / us:.1f}x as fast")
 
 
 def airline(work: Workload) -> Iterator[Row]:
@@ -45,7 +43,7 @@ def airline(work: Workload) -> Iterator[Row]:
     require(graded == by_hand(), "the airline rules")
     us, them = _per_run(len(runs), partial(_grade_all, rubric, runs), by_hand)
     other = f"plain Python {them:.1f} µs"
-    yield Row("the airline rubric", f"{us:.1f} µs", other, f"{us / them:.1f}x the time", "3x")
+    yield Row("the airline rubric", f"{us:.1f} µs", other, f"{us / them:.1f}x the time")
 
 
 LONG_RUN_CHECKS = {
@@ -75,7 +73,7 @@ def long_runs(_: Workload) -> Iterator[Row]:
         sides = [partial(_grade_all, rubric, [_long_run(length)]) for length in (10_000, 1_000)]
         long, short = (seconds * 1e3 for seconds in best_times(*sides, rounds=15))
         figures = f"{long:.1f} ms", f"1,000 steps {short:.2f} ms", f"{long / short:.1f}x the time"
-        yield Row(f"10,000 steps: {name}", *figures, "15x")
+        yield Row(f"10,000 steps: {name}", *figures)
 
 
 def _as_messages(calls: Sequence[tuple[str, Any]]) -> list[Any]:

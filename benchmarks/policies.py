@@ -79,5 +79,4 @@ def long_runs(_: Workload) -> Iterator[Row]:
             f"{passing:.1f} / {failing:.1f} ms",
             f"300 steps {short:.2f} / {short_failing:.2f} ms",
             f"{passing / short:.1f}x / {failing / short_failing:.1f}x the time",
-            "15x",
         )

@@ -15,7 +15,6 @@ class Row(NamedTuple):
     ours: str
     other: str
     result: str
-    target: str = ""
 
 
 def best_times(

@@ -31,7 +31,7 @@ def jsonl(work: Workload) -> Iterator[Row]:
     us, them = (seconds / count * 1e6 for seconds in best_times(ours, theirs, rounds=5))
     require(results.read_bytes().count(b"\n") == count, "the number of results")
     figures = f"{us:.0f} µs", f"trajeval {them:.0f} µs", f"{them / us:.1f}x as fast"
-    yield Row("JSONL in, JSONL out, one process", *figures, "1.8x")
+    yield Row("JSONL in, JSONL out, one process", *figures)
 
 
 def jobs(work: Workload) -> Iterator[Row]:
@@ -44,7 +44,7 @@ def jobs(work: Workload) -> Iterator[Row]:
     two, one = best_times(*(partial(run_process, command) for command in commands), rounds=3)
     require(filecmp.cmp(*outputs, shallow=False), "the output of one job and of two")
     figures = f"{two:.1f} s", f"`--jobs 1` {one:.1f} s", f"{one / two:.2f}x as fast"
-    yield Row(f"`--jobs 2` on {runs.stat().st_size / 1e6:,.0f} MB", *figures, "1.7x")
+    yield Row(f"`--jobs 2` on {runs.stat().st_size / 1e6:,.0f} MB", *figures)
 
 
 def memory(work: Workload) -> Iterator[Row]:
@@ -55,7 +55,7 @@ def memory(work: Workload) -> Iterator[Row]:
         with results.open("rb") as lines:
             require(sum(1 for _ in lines) == count, "the number of results")
         what = f"{runs.stat().st_size / 1e6:,.0f} MB of {'one JSON array' if array else 'JSONL'}"
-        yield Row(f"peak memory, {what}", f"{peak / 1e6:.0f} MB", "", "", "150 MB")
+        yield Row(f"peak memory, {what}", f"{peak / 1e6:.0f} MB", "", "")
 
 
 def startup(_: Workload) -> Iterator[Row]:
@@ -65,4 +65,4 @@ def startup(_: Workload) -> Iterator[Row]:
     us, them = (seconds * 1e3 for seconds in best_times(ours, imports, rounds=15))
     other = f"importing jsonschema, yaml and jmespath {them:.0f} ms"
     measure = "`trajrules grade` on the sample, whole process"
-    yield Row(measure, f"{us:.0f} ms", other, f"{us / them:.1f}x the time", "2.5x")
+    yield Row(measure, f"{us:.0f} ms", other, f"{us / them:.1f}x the time")
