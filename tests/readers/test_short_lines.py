@@ -52,3 +52,11 @@ def test_a_fault_inside_a_result_is_still_found_when_reading(result, tmp_path):
     path.write_bytes(line_with(b"1") + line_with(result) + line_with(b"2"))
     assert [run.steps[0].result for run in load_runs(path, on_error=faults.append)] == [1, 2]
     assert faults[0].source == f"{path}:2"
+
+
+@pytest.mark.parametrize("lost", ["[]", '[{"tool": "rm", "result": "%s"}]' % ("x" * 900)])
+@pytest.mark.parametrize("kept", [[], [{"tool": "a"}] * 90, [{"tool": "a", "result": "y" * 900}]])
+def test_a_second_list_of_steps_is_found_however_long_the_results(lost, kept):
+    line = f'{{"steps":{lost},"steps":{json.dumps(kept, separators=(",", ":"))}}}'
+    with pytest.raises(ValueError, match="twice"):
+        decode_line(line.encode())

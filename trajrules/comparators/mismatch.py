@@ -154,9 +154,6 @@ def _differences(
 def of_equals(found: Json, expected: Any, options: Options, subject: Subject) -> Mismatch:
     if type(expected) not in (dict, list):
         return Mismatch([f"{subject.label}: {_versus(found, expected)}"], (), [subject.cause])
-    if type(expected) is not dict and type(expected) is not list:
-        line = f"{subject.label}: {_versus(found, expected)}"
-        return Mismatch([line], (), [subject.inside("mismatch")])
     differences = list(_differences(found, expected, options))
     lines = [f"{subject.at(path)}: {words}" for path, words in differences]
     causes = [subject.inside("mismatch", path) for path, _ in differences[:MOST_LINES]]

@@ -6,11 +6,12 @@ anything unusual in it takes the general way, which gives the same run or the pr
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
 
-from trajrules import limits
+from trajrules import jsontext, limits
 from trajrules.readers.io import repeated_keys
 from trajrules.trajectory import Step, Trajectory
 from trajrules.trajectory.hashing import checksum
@@ -38,6 +39,7 @@ class _Run(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 _decode_run = msgspec.json.Decoder(_Run).decode
+_result_of = attrgetter("result")
 
 
 def decode_line(line: bytes) -> Trajectory | Json:
@@ -46,7 +48,7 @@ def decode_line(line: bytes) -> Trajectory | Json:
         run = _decode_run(line)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return repeated_keys.decode(line)
-    if not _is_surely_sound(line):
+    if not _is_surely_sound(line, run):
         return repeated_keys.decode(line)
     return Trajectory(
         run.scenario,
@@ -64,12 +66,15 @@ def decode_line(line: bytes) -> Trajectory | Json:
     )
 
 
-def _is_surely_sound(line: bytes) -> bool:
-    """What the fast way does not check: depth, encoding, and a second list of steps."""
-    brackets = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # faster than count
-    if brackets > limits.RUN_DEPTH or line.find(b'"steps"') != line.rfind(b'"steps"'):
+def _is_surely_sound(line: bytes, run: _Run) -> bool:
+    """What the fast way does not check: a second list of steps, depth and encoding."""
+    # The results follow the last such key, so it cannot be nearer the end than they are long.
+    if line.count(b'"steps"', 0, len(line) - sum(map(len, map(_result_of, run.steps)))) > 1:
         return False
+    brackets = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # faster than count
     try:
+        if brackets > limits.RUN_DEPTH:
+            jsontext.decode(line)
         return line.isascii() or bool(line.decode())
-    except UnicodeDecodeError:
+    except ValueError:
         return False

@@ -105,7 +105,8 @@ def _as_response(value: Record) -> Record:
 
 def unwrap(record: Record) -> tuple[list[Json], Record] | None:
     """A record's transcript as one list of items, and its other fields. None if it has none."""
-    if _is_list_of_items(steps := record.get("steps")) and is_vercel_step(steps[0]):
+    steps: Json = record.get("steps")
+    if _is_list_of_items(steps) and is_vercel_step(steps[0]):
         return _with_prompt(steps, without(record, "steps", "request", "response"))
     rest = dict(record)
     for key in _REQUEST_KEYS:

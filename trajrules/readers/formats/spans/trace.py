@@ -253,7 +253,7 @@ class _Trace:
         for id, result, failed in results:
             if (ran := self._resultless.pop(as_text(id), None)) is not None:
                 self._builder.settle(ran, result, error=failed, at=ran.ended_at)
-            elif failed and len(told := self._ran.get(as_text(id), ())) == 1 and told[0].ok:
+            elif failed and len(told := self._ran.get(as_text(id), [])) == 1 and told[0].ok:
                 self._builder.fail(told[0], True)  # the span ended well, as the tool did not raise
             for step in waiting:
                 if id and step.id == id and not step.answered:
