@@ -84,7 +84,7 @@ WRAPPERS: dict[str, Wrapper] = {
         (
             *("builtin", "busybox", "coproc", "nohup", "noglob", "setsid", "unbuffer", "chronic"),
             *("fakeroot", "valgrind", "cross-env", "bundle exec", "pipenv run", "rye run"),
-            *("poetry run", "hatch run", "yarn exec", "git bisect run"),
+            *("poetry run", "hatch run", "yarn exec", "git bisect run", "op run"),
         ),
         Wrapper(),
     ),
@@ -162,6 +162,20 @@ WRAPPERS: dict[str, Wrapper] = {
     "gcloud compute ssh": Wrapper("--project --zone", operands=1, script="--command", joins=True),
     "vagrant ssh": Wrapper(script="-c --command"),
     "heroku run": Wrapper("-a -e -r -s --app --env --remote --size", joins=True),
+    "adb shell": Wrapper(joins=True, shell=""),
+    **dict.fromkeys(
+        ("fly ssh console", "flyctl ssh console"), Wrapper("-a -u --app", script="-C --command")
+    ),
+    "wsl": Wrapper("-d -u --cd --distribution --user"),
+    "nix-shell": Wrapper(operands=32, script="--command --run"),  # packages may come first
+    "dotenv": Wrapper("-c -e -f -v"),
+    **dict.fromkeys(
+        ("doppler run", "railway run", "infisical run", "dotenvx run"),
+        Wrapper("-c -e -f -p -s --config --env --environment --project --service"),
+    ),
+    **dict.fromkeys(("direnv exec", "aws-vault exec"), Wrapper(operands=1)),
+    "tmux send-keys": Wrapper("-N -t", joins=True),
+    **dict.fromkeys(("tmux new", "tmux new-session"), Wrapper("-c -e -n -s -x -y", joins=True)),
 }
 _GROUPS = {name[:at] for name in WRAPPERS for at, letter in enumerate(name) if letter == " "}
 # Those of yarn and pnpm that are also the names of other programs.
@@ -202,6 +216,7 @@ def installed_program(program: str, args: list[str]) -> list[str]:
     if program not in ("yarn", "pnpm"):
         return []
     _, rest = read_options(args, BEFORE_SUBCOMMAND[program].__contains__)
+    rest = rest[2:] if rest[:1] == ["workspace"] else rest
     rest = rest[1:] if rest[:1] == ["run"] else rest
     return [] if _OWN_SUBCOMMANDS.intersection(rest[:1]) else rest
 
@@ -222,6 +237,8 @@ def _wrapped(name: str, wrapper: Wrapper, args: list[str], reading: Reading) -> 
         return
     if entry := options.get("--entrypoint"):
         rest.insert(0, entry)
+    if name == "tmux send-keys":
+        rest = ["\n" if key in ("Enter", "C-m") else key for key in rest]
     if name == "parallel":
         rest = rest[: next((at for at, word in enumerate(rest) if word[:3] == ":::"), None)]
     if name in ("xargs", "parallel"):
