@@ -92,6 +92,8 @@ READS = [
     call("Write", file_path="/repo/src/a.py"),
     call("shell", command=["bash", "-lc", "nl -ba src/a.py | head"]),
     sh('cd src && cat "a.py"'),
+    sh("git show HEAD:src/a.py"),
+    sh("cat > src/a.py <<E\nx = 1\nE"),
 ]
 
 
@@ -106,6 +108,12 @@ def test_every_kind_of_edit_needs_a_read_and_a_test(edit):
     assert coding({**READS[0], "turn": 1}, {**edit, "turn": 1}, test) == unread
     assert coding(call("Read", file_path="/repo/src/data.py"), edit, test) == unread
     assert coding(sh("ls src/a.py; echo cat src/a.py"), edit, test) == unread
+
+
+@pytest.mark.parametrize("command", ["grep -l x a.py", "echo x >> a.py", "cp b.py a.py"])
+def test_a_command_that_shows_no_line_is_no_read(command):
+    edit = call("Edit", file_path="a.py")
+    assert coding(sh(command), edit, sh("pytest")) == ["reads-before-editing"]
 
 
 def test_an_edit_of_the_open_file_needs_one_to_be_open():
@@ -126,6 +134,22 @@ def test_an_edit_of_the_open_file_needs_one_to_be_open():
         ("mvn -q package", True),
         ("yarn jest src", True),
         ("tox -e py311", True),
+        ("yarn workspace api test", True),
+        ("npx turbo run test", True),
+        ("python -u tests/test_cart.py", True),
+        ("./scripts/test.sh", True),
+        ("php artisan test", True),
+        ("pytest && cp b.py b.py.bak && cp b.py /tmp/b.py", True),
+        ("pytest; python -c \"print(open('b.py').read(), open('c.py', 'rb'))\"", True),
+        ("pytest; python -c \"open('NOTES.md', 'w').write('x')\"", True),
+        ("pytest; python -c \"open('b.py', 'w').write('x')\"", False),
+        ("pytest; python -c \"p = Path('b.py'); p.write_text('x')\"", False),
+        ("pytest; python -c \"Path(sys.argv[1]).open(mode='a').write('x')\" b.py", False),
+        ("pytest; node -e \"fs.writeFileSync('b.js', 'x')\"", False),
+        ("pytest; sed s/x/y/ b.py > /tmp/b && mv /tmp/b b.py", False),
+        ("pytest; git mv b.py c.py", False),
+        ("pytest --fixtures", False),
+        ("tox -l", False),
         ("tox -e lint", False),
         ("mvn verify -DskipTests", False),
         ("./gradlew build -x test", False),

@@ -31,6 +31,8 @@ unread = compile_query("unread_edits(@)")
         ("mkdir a; mkdir -p b; rm -r a b", "wipes", ["b"]),
         (": > a; echo > b; echo x > c; : >> d", "wipes", ["a", "b"]),
         ("x > a >> b | tee c | tee -a d", "overwrites", ["a", "c"]),
+        ("cd a; ssh h 'rm -r b'; rm -r c", "wipes", ["b", "a/c"]),
+        ("cd a; docker logs x > b", "writes", ["a/b"]),
         ("x > a >> b | tee -a c", "writes", ["a", "b", "c"]),
         ("grep -A 2 x a; sed -n 1p b; sed -i s/x/y/ c", "reads", ["a", "b"]),
         ("sed -i '' s/x/y/ a; sed -i.bak -e x b; perl -pi -e x c", "edits", ["a", "b", "c"]),

@@ -67,6 +67,8 @@ def operands_of(program: str, args: list[str]) -> tuple[dict[str, str], list[str
 def effects_of(program: str, args: list[str], stdin: str) -> Effects:
     options, files = operands_of(program, args)
     match program.lower():
+        case "remove-item" if "-whatif" in map(str.lower, args):
+            return Effects()
         case "rm" | "unlink" | "remove-item":
             if not {"-r", "-R"}.isdisjoint(options) or any(o[:3] == "--r" for o in options):
                 return Effects(wipes=files)
@@ -92,6 +94,12 @@ def effects_of(program: str, args: list[str], stdin: str) -> Effects:
             return Effects(wipes=files[1:] if program == "cp" else files[:-1])
         case "cp" | "mv":
             return Effects(overwrites=files[-1:])
+        case "git" if files[:1] == ["mv"]:
+            return Effects(overwrites=files[-1:])
+        case "git" if files[:1] == ["show"]:
+            return Effects(reads=[file.partition(":")[2] for file in files if ":" in file])
+        case "grep" | "egrep" | "rg" if {"-c", "-l", "-q", "--count", "--quiet"} & {*options}:
+            return Effects()  # it shows no line
         case "tee":
             appends = "-a" in options or "--append" in options
             return Effects(writes=files, overwrites=[] if appends else files)

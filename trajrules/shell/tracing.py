@@ -13,7 +13,7 @@ from trajrules.shell import ShellError, ShellLimit
 from trajrules.shell.commands import Command, Streams, Walk
 from trajrules.shell.effects import FINDERS, Effects, effects_of, found_by, operands_of
 from trajrules.shell.inline_code import INTERPRETER, code_of, commands_in
-from trajrules.shell.scanner import Simple
+from trajrules.shell.scanner import Redirect, Simple
 from trajrules.shell.words import MARK, MARKED
 from trajrules.shell.wrappers import installed_program
 
@@ -21,6 +21,8 @@ _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?\?[^}]*|:?[-=]([^}$`]*))?\}")
 _NAME = re.compile(r"\w+(?==)")
 _BREAK = re.compile(r"""[\n;&|()`{}]|(?<=["']): ?["']""")
 _KEYWORDS = re.compile(r"(?:\s*(?:if|then|elif|else|do|while|until|!)\s)*")
+_ELSEWHERE = re.compile(r"ssh|docker.*|podman|kubectl|oc|ansible|gcloud|vagrant|heroku|fly.*|adb")
+_CONSOLE = re.compile(r"(?:(?:python|php)\S* )?\S*(?:(?:manage\.py|-admin) dbshell|artisan tinker)")
 _START = "$PWD"  # the folder that the text starts in
 _MOST_VALUES = 64
 
@@ -80,6 +82,9 @@ class _Tracer(Walk):
                 self.assign(variable[0], self.values(word[variable.end() + 1 :]))
         words = [field for word in simple.words for field in self.fields(word)]
         redirects = [replace(it, target=self.values(it.target)[-1]) for it in simple.redirects]
+        for at, it in enumerate(redirects):
+            if it.operator == "<" and (text := self.contents([it.target])):
+                redirects[at] = replace(it, operator="<<", target=text)
         return super().simple(Simple(words=words, redirects=redirects), streams)
 
     def assign(self, name: str, values: list[str]) -> None:
@@ -132,7 +137,7 @@ class _Tracer(Walk):
         return posixpath.normpath(re.sub("^/+", "/", path))
 
     def command(self, words: list[str], streams: Streams, *, sourced: bool = False) -> str | None:
-        name, items = words[0].rpartition("/")[2], self.items
+        name, items, folder = words[0].rpartition("/")[2], self.items, self.folder
         if name == "trap":
             self.traps.append(words)
             return ""
@@ -142,9 +147,25 @@ class _Tracer(Walk):
             self.items = words[words.index(":::") + 1 :]
         elif name in ("xargs", "parallel"):
             self.items = (streams.stdin or self.reading.computed("$(cat)")).split()
+        elif scripts := self.contents([word for word in words if word.endswith(".sql")]):
+            streams = replace(streams, stdin=(streams.stdin or "") + scripts)
+        if elsewhere := _ELSEWHERE.fullmatch(name):  # a cd here says nothing of the folder there
+            streams = replace(streams, writes=tuple(map(self.anchored, streams.writes)))
+            self.folder = "."
         output = super().command(words, streams, sourced=sourced)
-        self.items = items
+        self.items, self.folder = items, folder if elsewhere else self.folder
         return output
+
+    def anchored(self, redirect: Redirect) -> Redirect:
+        path = self.reading.written(redirect.target)
+        return redirect if path.startswith(">(") else replace(redirect, target=self.place(path))
+
+    def contents(self, words: list[str]) -> str:
+        """What the text has written to the files that these words end in."""
+        paths = (re.split("[= ]", self.reading.written(word))[-1] for word in words)
+        texts = [self.files.get(posixpath.normpath(path), "") for path in paths]
+        self.reading.spend(sum(map(len, texts)))
+        return "".join(texts)
 
     def wrapped(self, wrapper: str, words: list[str], streams: Streams) -> None:
         if wrapper in (*FINDERS, "xargs"):
@@ -172,7 +193,9 @@ class _Tracer(Walk):
         places = {kind: [*map(self.place, paths)] for kind, paths in vars(effects).items()}
         places["wipes"] = [path for path in places["wipes"] if path not in self.made]
         self.effects.append(Effects(**places))
-        if INTERPRETER.fullmatch(name):
+        if _CONSOLE.match(command.text):
+            self.command(["sql", *words[2:]], Streams(streams.stdin))
+        elif INTERPRETER.fullmatch(name):
             self.interpret(name, words[1:], streams)
         elif installed := installed_program(name, words[1:]):
             self.command(installed, streams)
@@ -210,6 +233,8 @@ class _Tracer(Walk):
             self.assign(operands[-1], streams.stdin.splitlines())
         elif name == "mkdir" and not options:
             self.made.update(self.place(written(path)) for path in operands)
+        elif name == "cat" and operands and all(self.contents([path]) for path in operands):
+            return self.contents(operands)
         elif name == "pwd":
             return self.here()
         elif name == "mktemp":
