@@ -27,8 +27,10 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
 
 
-def pytest_configure():
-    os.environ.pop("PYTEST_ADDOPTS", None)  # some tests run a pytest of their own
+def pytest_collection_finish():
+    # Some tests run a pytest of their own. No sooner than this, or parallel workers would
+    # start without the options.
+    os.environ.pop("PYTEST_ADDOPTS", None)
 
 
 def _fail_a_skip(config, report):

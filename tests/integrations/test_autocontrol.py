@@ -48,7 +48,7 @@ def test_the_answer_lists_each_key_in_a_fixed_order():
         ({"required_actions": ["save", "open"], "ordered": True}, False),
         ({"required_actions": ["open", "open"], "ordered": True}, False),
         ({"forbidden_actions": "save"}, False),
-        ({"forbidden_actions": {"quit", "save"}}, False),
+        ({"forbidden_actions": {"save"}}, False),
         ({"forbidden_actions": ["sa*"]}, True),
         ({"forbidden_actions": []}, True),
         ({"max_steps": 3}, True),
