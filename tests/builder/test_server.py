@@ -92,7 +92,7 @@ def test_a_large_request_is_refused_with_or_without_a_length(client):
 def test_a_bad_request_gets_its_cause(client, tmp_path):
     for question, body, status, cause in [
         ("compile", "{", 400, "cannot be read"),
-        ("compile", "[" * 5000, 400, "nested deeper"),
+        ("compile", "[" * 5000 + "]" * 5000, 400, "nested deeper"),
         ("compile", {"text": 1}, 400, "text"),
         ("save", {**SAVE, "path": "other.yaml"}, 400, "path"),
         ("run", {"text": None, "run": -1}, 400, "run"),

@@ -106,7 +106,11 @@ def test_bad_input_is_a_tool_error_and_the_server_goes_on(converse, tmp_path):
         ("grade", {"rubric": {"checks": [{"query": "("}]}, "run": ACTIONS}, "error["),
         ("grade", {"rubric": RUBRIC, "run": {"a": 1}}, "not a run"),
         ("grade", {"rubric": RUBRIC, "run": None}, "not a run"),
-        ("grade", {"rubric": RUBRIC, "run": "[" * 5000}, "nested deeper than the limit"),
+        (
+            "grade",
+            {"rubric": RUBRIC, "run": "[" * 5000 + "]" * 5000},
+            "nested deeper than the limit",
+        ),
         ("grade", {"rubric": RUBRIC, "run": ACTIONS, "metadata": [1]}, "must be an object"),
         ("ac_evaluate_trajectory", {"trajectory": "{", "rubric": {}}, "not valid JSON"),
         ("ac_evaluate_trajectory", {"trajectory": [], "rubric": '{"\\ud83d": 1}'}, "\\ud83d"),
