@@ -489,6 +489,37 @@ def test_a_base_may_retune_what_a_fellow_base_has_changed(load, first, expected)
     assert [(check.name, check.weight) for check in rubric.checks] == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "warned"),
+    [
+        ("extends: [lax.yaml, keeps.yaml]", "y", True),
+        ("extends: [keeps.yaml, lax.yaml]", "y", True),
+        ("extends: [rewrites.yaml, lax.yaml]", "y", True),
+        ("extends: both.yaml", "y", True),
+        ("extends: [lax.yaml, rewrites.yaml]", "xy", False),
+        ("extends: [lax.yaml, keeps.yaml]\ndisable: [x]", "y", False),
+        ("extends: [lax.yaml, keeps.yaml]\nchecks: [{name: x, step_budget: 1}]", "xy", False),
+        ("extends: settled.yaml", "y", False),
+        ("extends: [base.yaml, lax.yaml]", "y", False),
+        ("extends: [lax.yaml, other.yaml]", "yz", False),
+    ],
+)
+def test_a_check_that_only_one_of_two_bases_disables(load, text, names, warned):
+    rubric = load(
+        text,
+        base_yaml=TWO,
+        lax_yaml="extends: base.yaml\ndisable: [x]",
+        keeps_yaml="extends: base.yaml",
+        rewrites_yaml="extends: base.yaml\nchecks: [{name: x, tool_not_used: wipe}]",
+        both_yaml="extends: [lax.yaml, keeps.yaml]",
+        settled_yaml="extends: [lax.yaml, keeps.yaml]\ndisable: [x]",
+        other_yaml="checks: [{name: z, no_errors: true}]",
+    )
+    assert "".join(check.name for check in rubric.checks) == names
+    found = [(it.code, "lax.yaml disables 'x'" in it.message) for it in rubric.warnings]
+    assert found == [("clashing-name", True)] * warned
+
+
 def test_a_file_may_disable_what_an_inherited_case_retunes(load):
     suite = TWO + "cases: {'*': {checks: [{name: x, weight: 2}]}}"
     assert statuses(load("extends: s.yaml\ndisable: [x]", s_yaml=suite)) == "pass"

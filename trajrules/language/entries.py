@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from trajrules.diagnostics import Finding, did_you_mean
@@ -57,6 +57,24 @@ class Entries:
         """Those that count, each with its name in results."""
         pairs = zip(_names(self._entries), self._entries, strict=True)
         return [(name, entry) for name, entry in pairs if not entry.disabled_in]
+
+    def clashes(self, files: Sequence[Document]) -> Iterator[Finding]:
+        """Checks that one base disables and a fellow base keeps. The rubric is the last file."""
+        for name, entry in zip(_names(self._entries), self._entries, strict=True):
+            if not entry.disabled_in:
+                continue
+            overruled = {base for file in entry.disabled_in for base in file.bases}
+            for file in files:
+                known = {file, *file.bases}
+                has_it = entry.place.document in known or not known.isdisjoint(entry.replaced)
+                if has_it and file not in overruled and known.isdisjoint(entry.disabled_in):
+                    message = (
+                        f"{entry.disabled_in[0].file} disables '{shorten(name)}',"
+                        f" so it is dropped though {file.file} keeps it"
+                    )
+                    hint = "disable it in this file too, or write the check here"
+                    yield (files[-1].root / "extends").finding("clashing-name", message, hint)
+                    break
 
     def add_layer(self, layer: Place, findings: list[Finding]) -> None:
         disabled = (layer / "disable").items() if (layer / "disable").is_sound else []

@@ -59,8 +59,9 @@ def merge(document: Document, read_file: ReadFile, *, is_base: bool = False) -> 
         raise RubricError([document.root.finding("no-checks", message, "the rubric comes first")])
     merger = _Merger(read_file)
     merger.add(document, (), is_base)
-    merger.merged.findings += _clashes(merger.cases_of)
-    return merger.merged
+    merged = merger.merged
+    merged.findings += [*_clashes(merger.cases_of), *merged.entries.clashes(merged.documents)]
+    return merged
 
 
 def _is_a_run(data: Json) -> bool:
