@@ -31,6 +31,14 @@ class Entry:
         places = (self.place, *self.retunes)
         return {key: place / key for place in places for key in place.sound_keys()}
 
+    def comes_from(self, files: set[Document]) -> bool:
+        """Whether one of the files wrote it, or a check that it took the place of."""
+        return not files.isdisjoint((self.place.document, *self.replaced))
+
+    def is_disabled_for(self, file: Document) -> bool:
+        """Whether that file, or one that it extends, disabled it."""
+        return any(it is file or it in file.bases for it in self.disabled_in)
+
 
 def _names(entries: Sequence[Entry]) -> list[str]:
     names = [entry.name or f"check-{at + 1}" for at, entry in enumerate(entries)]
@@ -65,9 +73,8 @@ class Entries:
                 continue
             overruled = {base for file in entry.disabled_in for base in file.bases}
             for file in files:
-                known = {file, *file.bases}
-                has_it = entry.place.document in known or not known.isdisjoint(entry.replaced)
-                if has_it and file not in overruled and known.isdisjoint(entry.disabled_in):
+                has_it = entry.comes_from({file, *file.bases})
+                if has_it and file not in overruled and not entry.is_disabled_for(file):
                     message = (
                         f"{entry.disabled_in[0].file} disables '{shorten(name)}',"
                         f" so it is dropped though {file.file} keeps it"
@@ -87,11 +94,10 @@ class Entries:
                 entry = self._entries[at]
                 self._entries[at] = replace(entry, disabled_in=(*entry.disabled_in, file))
         # It may still retune what a fellow base, or a file that extends it, has disabled.
-        known = {file, *file.bases}
         inherited = {
             name: at
             for name, at in inherited.items()
-            if known.isdisjoint(self._entries[at].disabled_in)
+            if not self._entries[at].is_disabled_for(file)
         }
         own: dict[str, Place] = {}
         for place in checks:
@@ -114,7 +120,7 @@ class Entries:
         positions = [
             at
             for at, entry in enumerate(self._entries)
-            if is_case or layer.document.bases & {entry.place.document, *entry.replaced}
+            if is_case or entry.comes_from(layer.document.bases)
         ]
         return dict(zip(_names([self._entries[at] for at in positions]), positions, strict=True))
 
